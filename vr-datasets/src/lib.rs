@@ -1,0 +1,1 @@
+//! Data files and generators, read into sample matrices.
