@@ -1,0 +1,133 @@
+//! When a run stops.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::{Depth, Work};
+use crate::Error;
+use crate::method::needs_finite_sum;
+
+/// A cap on a run's total cost, counted from its very start even after a resume.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Budget {
+    /// Iterations, T.
+    Steps(u64),
+    /// Samples drawn.
+    Samples(u64),
+    /// The algorithm's own sample gradients.
+    Gradients(u64),
+    /// Samples drawn, in multiples of a finite sum's n.
+    Passes(f64),
+    /// Time on the run's clock.
+    Seconds(f64),
+}
+
+/// The budgets, tolerance and cancel flag of a run.
+///
+/// ```
+/// use vr_core::{Budget, Limits};
+///
+/// let limits = Limits::new(Budget::Passes(100.0)).and(Budget::Seconds(2.0)).tolerance(1e-6);
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Limits {
+    budgets: Vec<Budget>,
+    pub(super) tolerance: f64,
+    pub(super) absolute_tolerance: f64,
+    pub(super) trace_every: Option<u64>,
+    cancel: Arc<AtomicBool>,
+}
+
+impl Limits {
+    /// Runs until the next step would exceed `budget`.
+    pub fn new(budget: Budget) -> Self {
+        let (budgets, cancel) = (vec![budget], Arc::default());
+        Self { budgets, tolerance: 0.0, absolute_tolerance: 0.0, trace_every: None, cancel }
+    }
+
+    /// Adds a budget. The first one to run out stops the run.
+    pub fn and(mut self, budget: Budget) -> Self {
+        self.budgets.push(budget);
+        self
+    }
+
+    /// Stops once the duality gap is at most `tolerance` times the objective or, where there
+    /// is no gap, the exact gradient's norm is at most `tolerance` times its first value.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Where there is no gap, also stops once the exact gradient's norm is at most `norm`.
+    pub fn absolute_tolerance(self, norm: f64) -> Self {
+        Self { absolute_tolerance: norm, ..self }
+    }
+
+    /// Records the exact objective and gradient norm each time this many samples have been
+    /// drawn. Recording is off the clock, is not counted and does not change the path.
+    pub fn trace_every(self, samples: u64) -> Self {
+        Self { trace_every: Some(samples), ..self }
+    }
+
+    /// Stops before the next step once `flag` is set, from any thread or a signal handler.
+    pub fn cancel_on(self, flag: Arc<AtomicBool>) -> Self {
+        Self { cancel: flag, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn has_tolerance(&self) -> bool {
+        self.tolerance > 0.0 || self.absolute_tolerance > 0.0
+    }
+
+    pub(super) fn depth(&self) -> Depth {
+        if self.has_tolerance() { Depth::Gradient } else { Depth::Batch }
+    }
+
+    /// Checks every value, and merges the budgets.
+    pub(super) fn allowance(&self, terms: Option<usize>) -> Result<Allowance, Error> {
+        Error::unless_nonnegative("the tolerance", self.tolerance)?;
+        Error::unless_nonnegative("the absolute tolerance", self.absolute_tolerance)?;
+        Error::unless_positive("the trace interval", self.trace_every.unwrap_or(1) as f64)?;
+        let [mut steps, mut samples, mut gradients] = [u64::MAX; 3];
+        let mut seconds = f64::INFINITY;
+        for &budget in &self.budgets {
+            match budget {
+                Budget::Steps(most) => steps = steps.min(most),
+                Budget::Samples(most) => samples = samples.min(most),
+                Budget::Gradients(most) => gradients = gradients.min(most),
+                Budget::Passes(most) => {
+                    let n = terms.ok_or(needs_finite_sum("a budget in passes"))?;
+                    let most = Error::unless_nonnegative("the number of passes", most)?;
+                    samples = samples.min((most * n as f64).round() as u64);
+                }
+                Budget::Seconds(most) => {
+                    seconds = seconds.min(Error::unless_nonnegative("the time limit", most)?);
+                }
+            }
+        }
+        Ok(Allowance { steps, samples, gradients, seconds })
+    }
+}
+
+/// The tightest budget of each kind.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Allowance {
+    steps: u64,
+    samples: u64,
+    gradients: u64,
+    pub(super) seconds: f64,
+}
+
+impl Allowance {
+    #[inline(always)]
+    pub(super) fn covers(&self, mut spent: Work, next: Work) -> bool {
+        spent += next;
+        spent.steps <= self.steps
+            && spent.samples <= self.samples
+            && spent.gradients <= self.gradients
+    }
+}

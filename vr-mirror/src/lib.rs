@@ -1,0 +1,1 @@
+//! Variance-reduced mirror descent.
