@@ -24,6 +24,7 @@
 //! |---|---|
 //! | define a problem | [`FiniteSum`], [`Stream`], or your own [`Oracle`] |
 //! | pick or tune a method | [`Method`] |
+//! | get parameters with a guarantee | [`Constants`] and [`Plan`] |
 //! | observe, cancel, checkpoint | [`Run`] and [`Limits`] |
 //! | take the steps yourself | [`Recursive`] and [`Solver::step`] |
 //! | build a new algorithm | [`Estimator`], [`Iterate`], [`Clock`], [`Step`], [`Solver`] |
@@ -37,6 +38,7 @@ mod estimator;
 mod guard;
 mod method;
 mod oracle;
+mod plan;
 mod probe;
 mod problem;
 mod random;
@@ -51,6 +53,7 @@ pub use error::Error;
 pub use estimator::{Estimator, two_points};
 pub use method::{Method, Preset};
 pub use oracle::Oracle;
+pub use plan::{Bias, Constants, Goal, Plan, PlanError, Setup, Theorem};
 pub use problem::Problem;
 pub use random::{Generator, RandomIterate, draw_indices, generator};
 pub use real::{Buffer, Real};
