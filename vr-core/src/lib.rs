@@ -24,6 +24,7 @@
 //! |---|---|
 //! | define a problem | [`FiniteSum`], [`Stream`], or your own [`Oracle`] |
 //! | pick or tune a method | [`Method`] |
+//! | check an oracle, and measure its constants | [`check_gradient`] and [`Survey`] |
 //! | get parameters with a guarantee | [`Constants`] and [`Plan`] |
 //! | observe, cancel, checkpoint | [`Run`] and [`Limits`] |
 //! | take the steps yourself | [`Recursive`] and [`Solver::step`] |
@@ -33,6 +34,7 @@
 //! Stochastic Optimization* (ETH Zürich, 2021).
 
 mod closures;
+mod diagnostics;
 mod error;
 mod estimator;
 mod guard;
@@ -49,6 +51,7 @@ mod schedule;
 mod step;
 
 pub use closures::{FiniteSum, Stream};
+pub use diagnostics::{Estimates, Mismatch, Survey, check_gradient};
 pub use error::Error;
 pub use estimator::{Estimator, two_points};
 pub use method::{Method, Preset};
