@@ -1,0 +1,51 @@
+//! What the readers refuse, and allocation that fails with an error instead of an abort.
+
+use std::sync::LazyLock;
+
+use sysinfo::System;
+
+use crate::Cause;
+
+/// The most features, and the largest LIBSVM index. One `f64` weight for each takes 1 GiB.
+pub const MAX_COLUMNS: usize = 1 << 27;
+/// The most cells in a row of a table.
+pub const MAX_TABLE_COLUMNS: usize = 1 << 20;
+/// The longest line of text.
+pub const MAX_LINE_BYTES: usize = 16 << 20;
+/// The most classes of a target, and the most levels of a column declared categorical.
+pub const MAX_CLASSES: usize = 100_000;
+/// The most levels of a text column that is one-hot encoded without being asked.
+pub const MAX_LEVELS: usize = 1000;
+
+/// Requests below this size are not worth asking the system about.
+const SMALL_BYTES: u64 = 64 << 20;
+
+/// Memory and swap, or the container's share. Past it, an allocation may succeed and the process
+/// be killed later.
+static MEMORY_BYTES: LazyLock<u64> = LazyLock::new(|| {
+    let mut system = System::new();
+    system.refresh_memory();
+    let memory = system.cgroup_limits().map_or(system.total_memory(), |cap| cap.total_memory);
+    if memory == 0 { u64::MAX } else { memory.saturating_add(system.total_swap()) }
+});
+
+/// Makes room for `more` values.
+pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<(), Cause> {
+    let bytes = (values.len().saturating_add(more) as u64).saturating_mul(size_of::<T>() as u64);
+    let fits = (bytes < SMALL_BYTES || bytes <= *MEMORY_BYTES)
+        && (values.try_reserve(more).is_ok() || values.try_reserve_exact(more).is_ok());
+    if fits { Ok(()) } else { Err(Cause::Memory(bytes)) }
+}
+
+/// An empty vector with room for `capacity` values.
+pub(crate) fn allocate<T>(capacity: usize) -> Result<Vec<T>, Cause> {
+    let mut values = Vec::new();
+    reserve(&mut values, capacity)?;
+    Ok(values)
+}
+
+pub(crate) fn extend<T: Copy>(values: &mut Vec<T>, more: &[T]) -> Result<(), Cause> {
+    reserve(values, more.len())?;
+    values.extend_from_slice(more);
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! Delimited text, as programs, spreadsheets and people save it.
+//!
+//! The head of the file settles its [`dialect`], its [`layout`] and the [`plan`] for each column.
+//! Then all [`rows`] are parsed in one pass, and [`encode`] fills gaps and expands text.
+
+mod dialect;
+mod encode;
+mod layout;
+mod plan;
+mod rows;
+
+use vr_matrix::Element;
+
+use self::layout::Layout;
+use self::plan::Plan;
+use self::rows::Rows;
+use crate::text::Text;
+use crate::{Cause, Dataset, Options, ReadError, Schema, Targets};
+
+pub(crate) fn read<F: Element>(
+    text: Text,
+    schema: Option<&Schema>,
+    options: &Options,
+) -> Result<Dataset<F>, ReadError> {
+    let mut notices = Vec::new();
+    let layout = Layout::detect(text.head(), schema, options, &mut notices)?;
+    let plan = match schema {
+        Some(schema) => Plan::matching(&layout, schema, options, &mut notices)?,
+        None => Plan::for_training(&layout, options, &mut notices)?,
+    };
+    let mut rows = Rows::<F>::read(text, &layout, &plan)?;
+    let targets = std::mem::take(&mut rows.targets).finish(schema, &mut notices);
+    let weights = Some(std::mem::take(&mut rows.weights)).filter(|weights| !weights.is_empty());
+    let schema = match schema {
+        Some(schema) => schema.clone(),
+        None => encode::fit(&rows, &layout, &plan, &mut notices)?,
+    };
+    let features = encode::apply(rows, &layout, &plan, &schema, &mut notices)?;
+    Ok(Dataset { features, targets, weights, schema, notices })
+}
+
+/// Reads a table of labels or weights: one column, perhaps behind an unnamed index.
+pub(crate) fn read_column(
+    text: Text,
+    schema: Option<&Schema>,
+    options: &Options,
+) -> Result<Targets, ReadError> {
+    let options = Options { decimal: options.decimal, ..Options::default() };
+    let notices = &mut Vec::new();
+    let layout = Layout::detect(text.head(), schema, &options, notices)?;
+    let rows = Rows::<f64>::read(text, &layout, &Plan::single_column(&layout, schema)?)?;
+    Ok(rows.targets.finish(schema, notices).ok_or(Cause::Empty)?)
+}

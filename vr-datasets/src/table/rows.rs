@@ -1,0 +1,176 @@
+//! Parsing a table's rows into numbers and codes.
+
+use memchr::memchr;
+use vr_matrix::Element;
+
+use super::dialect;
+use super::layout::Layout;
+use super::plan::{Input, Kind, Plan};
+use crate::error::excerpt;
+use crate::limits::{MAX_CLASSES, MAX_LEVELS, extend};
+use crate::targets::{Dictionary, TargetColumn};
+use crate::text::{Block, Text};
+use crate::{Cause, ReadError, cell};
+
+/// Scales the terms of a sum exactly, so that 2³² finite values cannot overflow it.
+const SUM_SCALE: f64 = 1.0 / (1u64 << 32) as f64;
+
+/// Consecutive rows of a table.
+#[derive(Default)]
+pub(super) struct Rows<F> {
+    pub count: usize,
+    /// Row by row, for each input: a number or a code in its dictionary, and NaN if missing.
+    pub values: Vec<F>,
+    /// One for each input that holds text, with that input's index.
+    pub dictionaries: Vec<(usize, Dictionary)>,
+    pub targets: TargetColumn,
+    pub weights: Vec<f64>,
+    /// For each input, the number of missing cells. Kept for the whole table, not for blocks.
+    pub missing: Vec<usize>,
+    scaled_sums: Vec<f64>,
+}
+
+impl<F: Element> Rows<F> {
+    pub fn read(mut text: Text, layout: &Layout, plan: &Plan) -> Result<Self, ReadError> {
+        text.take(layout.sample[0].offset);
+        let inputs = plan.inputs.len();
+        let mut rows =
+            Self { missing: vec![0; inputs], scaled_sums: vec![0.0; inputs], ..Self::new(plan) };
+        text.parse_blocks(
+            |lines| dialect::whole_records(lines, layout.delimiter),
+            |block| Self::parse(block, layout, plan),
+            |part| Ok(rows.append(part, layout, plan)?),
+        )?;
+        if rows.count == 0 { Err(Cause::Empty.into()) } else { Ok(rows) }
+    }
+
+    /// The mean of an input's cells that are not missing.
+    pub fn mean(&self, input: usize) -> f64 {
+        self.scaled_sums[input] / (self.count - self.missing[input]) as f64 / SUM_SCALE
+    }
+
+    pub fn dictionary(&self, input: usize) -> Option<&Dictionary> {
+        let found = self.dictionaries.binary_search_by_key(&input, |entry| entry.0);
+        found.ok().map(|at| &self.dictionaries[at].1)
+    }
+
+    fn new(plan: &Plan) -> Self {
+        let texts = (0..plan.inputs.len()).filter(|&at| plan.inputs[at].kind != Kind::Number);
+        Self {
+            dictionaries: texts.map(|at| (at, Dictionary::default())).collect(),
+            ..Self::default()
+        }
+    }
+
+    fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Result<Self, ReadError> {
+        let (mut rows, bytes) = (Self::new(plan), &block.bytes[..]);
+        let locate = |error: ReadError, position| {
+            error.on_line(block.line_at(dialect::record_start(bytes, position)))
+        };
+        if layout.delimiter == b' ' || memchr(b'"', bytes).is_some() {
+            for record in dialect::records(bytes, layout.delimiter) {
+                let pushed = rows.push(record.cells.len(), |at| record.cell(at), layout, plan);
+                pushed.map_err(|error| locate(error, record.offset))?;
+            }
+            return Ok(rows);
+        }
+        // This tokeniser is faster, but would take an inch mark for an opening quote.
+        let mut builder = simd_csv::ZeroCopyReaderBuilder::with_capacity(bytes.len());
+        builder.delimiter(layout.delimiter).has_headers(false).flexible(true);
+        let (mut reader, mut position) = (builder.from_reader(bytes), 0);
+        while let Some(record) = reader.read_byte_record().map_err(std::io::Error::from)? {
+            let cell = |at| record.get(at).unwrap_or_default();
+            rows.push(record.len(), cell, layout, plan).map_err(|error| locate(error, position))?;
+            position = reader.position() as usize;
+        }
+        Ok(rows)
+    }
+
+    /// Adds the row of `length` cells that `cell` gives, unless it is blank or a comment.
+    #[inline(always)]
+    fn push<'a>(
+        &mut self,
+        length: usize,
+        cell: impl Fn(usize) -> &'a [u8],
+        layout: &Layout,
+        plan: &Plan,
+    ) -> Result<(), ReadError> {
+        let is_blank_from = |start| (start..length).all(|at| cell::is_blank(cell(at)));
+        let is_ragged = length < layout.width || !is_blank_from(layout.width);
+        if is_blank_from(0) || (cell(0).starts_with(b"#") && length < layout.width) {
+            return Ok(());
+        }
+        if is_ragged {
+            return Err(Cause::Ragged { expected: layout.width, found: length }.into());
+        }
+        let at = |position| move |cause| blame(cause, position);
+
+        let start = self.values.len();
+        self.values.resize(start + plan.inputs.len(), F::nan());
+        let row = &mut self.values[start..];
+        for (value, &Input { position, kind, .. }) in row.iter_mut().zip(&plan.inputs) {
+            if kind == Kind::Number {
+                *value = layout.notation.number(cell(position)).map_err(at(position))?;
+            }
+        }
+        for (input, dictionary) in &mut self.dictionaries {
+            let position = plan.inputs[*input].position;
+            let text = cell::text(cell(position)).map_err(at(position))?;
+            if !text.is_empty() {
+                row[*input] = F::nearest(dictionary.code(text) as f64);
+            }
+        }
+        if let Some((position, rule)) = plan.target {
+            let pushed = self.targets.push(cell(position), rule);
+            pushed.map_err(|cause| ReadError::from(cause).in_column(position))?;
+        }
+        if let Some(position) = plan.weight {
+            let weight = layout.notation.number(cell(position)).ok().filter(|w: &f64| !w.is_nan());
+            let error = || ReadError::from(Cause::NotANumber(excerpt(cell(position))));
+            self.weights.push(weight.ok_or_else(|| error().in_column(position))?);
+        }
+        self.count += 1;
+        Ok(())
+    }
+
+    fn append(&mut self, mut later: Self, layout: &Layout, plan: &Plan) -> Result<(), Cause> {
+        let inputs = plan.inputs.len().max(1);
+        for ((input, all), (_, new)) in self.dictionaries.iter_mut().zip(&later.dictionaries) {
+            let Input { position, kind, .. } = plan.inputs[*input];
+            if kind == Kind::Text && all.0.len() > MAX_LEVELS {
+                continue; // Identifiers, which will be left out.
+            }
+            let codes = all.absorb(new);
+            if kind == Kind::Category && all.0.len() > MAX_CLASSES {
+                return Err(Cause::ManyLevels(layout.describe(position)));
+            }
+            let column = later.values.iter_mut().skip(*input).step_by(inputs);
+            for code in column.filter(|code| !code.is_nan()) {
+                *code = F::nearest(codes[code.as_() as usize] as f64);
+            }
+        }
+        // Summing row by row keeps the means independent of where blocks end.
+        for row in later.values.chunks_exact(inputs) {
+            for ((value, sum), missing) in
+                row.iter().zip(&mut self.scaled_sums).zip(&mut self.missing)
+            {
+                *sum += if value.is_nan() { 0.0 } else { value.as_() * SUM_SCALE };
+                *missing += usize::from(value.is_nan());
+            }
+        }
+        self.count += later.count;
+        extend(&mut self.values, &later.values)?;
+        extend(&mut self.weights, &later.weights)?;
+        self.targets.append(later.targets)
+    }
+}
+
+/// Points at a feature's cell, and says what can be done about a word among numbers.
+#[cold]
+fn blame(cause: Cause, position: usize) -> ReadError {
+    let cause = match cause {
+        Cause::NotANumber(word) => Cause::StrayWord(word),
+        other => other,
+    };
+    ReadError::from(cause).in_column(position)
+}
