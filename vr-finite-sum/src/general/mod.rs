@@ -1,0 +1,1 @@
+//! SVRG, SAGA, SAG and SDCA over any finite sum.

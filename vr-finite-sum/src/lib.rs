@@ -1,0 +1,4 @@
+//! Solvers for finite sums.
+
+pub mod general;
+pub mod rowwise;

@@ -1,0 +1,1 @@
+//! SVRG, SAGA and SAG on linear models.
