@@ -46,16 +46,16 @@ impl<'a, F: Real, Sample> PerSample<'a, F, Sample> {
 /// F(x) = (1/n) Σ fᵢ(x), from a closure that writes ∇fᵢ(x) into a zeroed vector.
 ///
 /// ```
-/// use vr_core::nalgebra::{dmatrix, dvector};
+/// use vr_core::nalgebra::{Matrix2x3, Vector2};
 /// use vr_core::{Budget, FiniteSum, Limits, Method, minimize};
 ///
 /// // Least squares, with one sample in each column of `a`.
-/// let (a, b) = (dmatrix![1.0, 0.0, 1.0; 0.0, 1.0, 1.0], dvector![1.0, 2.0, 3.0]);
+/// let (a, b) = (Matrix2x3::new(1.0, 0.0, 1.0, 0.0, 1.0, 1.0), [1.0, 2.0, 3.0]);
 /// let sum = FiniteSum::new(3, |x, i, mut g| g.axpy(a.column(i).dot(&x) - b[i], &a.column(i), 0.0))
 ///     .with_loss(|x, i| 0.5 * f64::powi(a.column(i).dot(&x) - b[i], 2));
 /// let limits = Limits::new(Budget::Passes(1000.0)).tolerance(1e-8);
 /// let outcome = minimize(sum, &[0.0, 0.0], &Method::page(), &limits)?;
-/// assert!((outcome.x - dvector![1.0, 2.0]).norm() < 1e-6);
+/// assert!((outcome.x - Vector2::new(1.0, 2.0)).norm() < 1e-6);
 /// # Ok::<(), vr_core::Error>(())
 /// ```
 pub struct FiniteSum<'a, F: Real = f64> {
