@@ -1,0 +1,141 @@
+//! Budgets, tolerances and divergence: the status tells the truth.
+
+use rstest::rstest;
+use vr_core::{Budget, FiniteSum, Limits, Method, Preset, Solver, Status, Work, minimize};
+
+use crate::regression::{CAUCHY, ROWS, SQUARED, START, fresh_run, methods};
+
+#[rstest]
+#[case(Budget::Steps(0), 0, |work: Work| work.steps)]
+#[case(Budget::Steps(123), 123, |work: Work| work.steps)]
+#[case(Budget::Samples(10), 10, |work: Work| work.samples)]
+#[case(Budget::Samples(4321), 4321, |work: Work| work.samples)]
+#[case(Budget::Gradients(4321), 4321, |work: Work| work.gradients)]
+#[case(Budget::Passes(7.5), 15 * ROWS as u64 / 2, |work: Work| work.samples)]
+fn a_budget_is_used_up_and_never_exceeded(
+    #[case] budget: Budget,
+    #[case] most: u64,
+    #[case] spent: fn(Work) -> u64,
+) {
+    for method in methods() {
+        let (mut problem, mut run) = fresh_run(&method);
+        let outcome = run.advance(&mut problem, &Limits::new(budget)).unwrap();
+        let next = spent(run.solver().next_cost(&problem));
+        assert_eq!(outcome.status, Status::Budget, "{method:?}");
+        assert!(spent(outcome.work) <= most && spent(outcome.work) + next > most, "{method:?}");
+        assert_eq!(outcome.assessment.objective, Some(SQUARED.objective(outcome.x.as_slice())));
+    }
+}
+
+#[test]
+fn the_tightest_budget_stops_the_run() {
+    let sgd = Method::sgd().step(0.05).batch(10);
+    let steps = |limits| minimize(SQUARED.sum(true), &START, &sgd, &limits).unwrap().work.steps;
+    assert_eq!(steps(Limits::new(Budget::Steps(30)).and(Budget::Samples(200))), 20);
+    assert_eq!(steps(Limits::new(Budget::Steps(10)).and(Budget::Steps(30))), 10);
+    assert_eq!(steps(Limits::new(Budget::Steps(30)).and(Budget::Seconds(0.0))), 0);
+}
+
+#[test]
+fn a_time_budget_ends_a_run_that_has_no_other() {
+    let limits = Limits::new(Budget::Seconds(0.01));
+    let outcome = minimize(SQUARED.stream(true), &START, &Method::sgd(), &limits).unwrap();
+    assert!(outcome.status == Status::Budget && outcome.seconds >= 0.01);
+}
+
+#[test]
+fn every_gradient_is_counted_once() {
+    for method in methods() {
+        let mut calls = 0;
+        let counted = FiniteSum::new(ROWS as u32, |x, i, out| {
+            calls += 1;
+            SQUARED.gradient(x, i, out);
+        });
+        let limits = Limits::new(Budget::Steps(300)).tolerance(1e-6);
+        let work = minimize(counted, &START, &method, &limits).unwrap().work;
+        assert_eq!(work.gradients + work.extra_gradients, calls, "{method:?}");
+    }
+}
+
+#[rstest]
+fn converged_means_that_the_exact_gradient_says_so(#[values(true, false)] is_relative: bool) {
+    let (limits, goal) = (Limits::new(Budget::Steps(2000)), 1e-7);
+    let limits = if is_relative {
+        limits.tolerance(goal / SQUARED.gradient_norm(&START))
+    } else {
+        limits.absolute_tolerance(goal)
+    };
+    for method in methods() {
+        let outcome = minimize(SQUARED.sum(true), &START, &method, &limits).unwrap();
+        let norm = SQUARED.gradient_norm(outcome.x.as_slice());
+        let expected =
+            if method.preset.restarts() { Status::Converged } else { Status::NotConverged };
+        assert_eq!((outcome.status, norm <= goal), (expected, method.preset.restarts()));
+        assert!((outcome.assessment.gradient_norm.unwrap() - norm).abs() < 1e-12, "{method:?}");
+    }
+}
+
+#[test]
+fn standing_still_is_not_converging() {
+    let limits = Limits::new(Budget::Steps(500)).tolerance(1e-3);
+    let method = Method::sarah().step(1e-30);
+    let outcome = minimize(SQUARED.sum(true), &[1.0_f32; 4], &method, &limits).unwrap();
+    assert_eq!((outcome.status, outcome.x.as_slice()), (Status::NotConverged, &[1.0; 4][..]));
+}
+
+#[test]
+fn a_start_at_the_minimum_has_converged() {
+    for method in methods() {
+        let bowl = FiniteSum::new(3, |x, _, mut gradient| gradient[0] = x[0]);
+        let limits = Limits::new(Budget::Steps(100)).tolerance(1e-6);
+        let outcome = minimize(bowl, &[0.0], &method, &limits).unwrap();
+        assert_eq!((outcome.status, outcome.work.steps), (Status::Converged, 0));
+    }
+}
+
+#[rstest]
+fn too_long_a_step_diverges_and_stops_early(
+    #[values(true, false)] has_loss: bool,
+    #[values(3.0, 1e100)] step: f64,
+) {
+    let limits = Limits::new(Budget::Steps(100_000));
+    for preset in Preset::ALL {
+        let method = Method::from(preset).step(step);
+        for outcome in [
+            minimize(SQUARED.sum(has_loss), &START, &method, &limits).unwrap(),
+            minimize(SQUARED.stream(has_loss), &START, &method, &limits).unwrap(),
+        ] {
+            assert!(outcome.status == Status::Diverged && outcome.work.steps < 1000, "{outcome:?}");
+        }
+    }
+}
+
+#[test]
+fn an_oracle_of_nan_diverges() {
+    for method in methods() {
+        let broken = FiniteSum::new(9, |_, _, mut gradient| gradient.fill(f64::NAN));
+        let outcome = minimize(broken, &START, &method, &Limits::new(Budget::Steps(999))).unwrap();
+        assert_eq!(outcome.status, Status::Diverged, "{method:?}");
+    }
+}
+
+#[rstest]
+fn a_runaway_iterate_never_converges(#[values(true, false)] has_loss: bool) {
+    let mut vanishing_gradients = 0;
+    for preset in Preset::ALL {
+        for (seed, step) in (0..).zip([3.0, 10.0, 30.0, 1e2, 1e3, 1e4, 1e6, 1e9, 1e12]) {
+            for tolerance in [1e-2, 1e-4] {
+                let limits = Limits::new(Budget::Steps(500)).tolerance(tolerance);
+                let method = Method::from(preset).step(step).seed(seed);
+                let outcome = minimize(CAUCHY.sum(has_loss), &START, &method, &limits).unwrap();
+                let x = outcome.x.as_slice();
+                if CAUCHY.objective(x) > CAUCHY.objective(&START) {
+                    assert_ne!(outcome.status, Status::Converged, "{method:?} ends at {x:?}");
+                    let ratio = CAUCHY.gradient_norm(x) / CAUCHY.gradient_norm(&START);
+                    vanishing_gradients += u32::from(ratio <= tolerance);
+                }
+            }
+        }
+    }
+    assert!(vanishing_gradients >= 20, "only {vanishing_gradients} runs could have misled");
+}
