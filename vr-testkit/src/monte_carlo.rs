@@ -5,7 +5,8 @@ use std::fmt;
 /// How many standard errors a verdict must be clear by.
 const MARGIN: f64 = 4.0;
 
-/// The evidence on a claim E left ≤ E right. It may be too weak for either verdict.
+/// The evidence on a claim E left ≤ E right. It may be too weak for either verdict, and a run
+/// that is not finite gives neither.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Comparison {
     /// The mean of the left side.

@@ -17,7 +17,7 @@ const MAX_SAMPLES: usize = 1 << 20;
 /// These are **estimates over the points probed**. The theorems need bounds wherever the run
 /// goes, so a plan made from them is only as good as those points cover the run.
 ///
-/// A point costs up to 161 × `samples` sample gradients, and 49 exact ones where offered.
+/// A point costs up to 113 × `samples` sample gradients, and 49 exact ones where offered.
 ///
 /// ```
 /// use vr_core::{FiniteSum, Goal, Problem, Setup, Survey};
