@@ -9,6 +9,8 @@ use crate::{Cause, DecimalMark};
 
 /// How people and programs write "no value" among numbers, compared without case.
 const MISSING: [&str; 10] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-"];
+const SUMMARIES: [&str; 4] = ["total", "totals", "grand total", "sum"];
+const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 /// Group thousands under either decimal mark.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
@@ -71,7 +73,8 @@ impl Notation {
         let is_padding = |c: char| c.is_whitespace() || CURRENCIES.contains(&c);
         let shown = text(cell).ok()?.trim_matches(is_padding);
         let bracketed = shown.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let (sign, shown) = match bracketed.or(shown.strip_prefix(['-', '−'])) {
+        let negated = bracketed.or(shown.strip_prefix(['-', '−'])).or(shown.strip_suffix('-'));
+        let (sign, shown) = match negated {
             Some(rest) => ("-", rest.trim_matches(is_padding)),
             None => ("", shown.strip_prefix('+').unwrap_or(shown)),
         };
@@ -149,14 +152,31 @@ pub(crate) fn is_word(cell: &[u8]) -> bool {
     !is_number(cell) && !is_missing(cell)
 }
 
-/// Whether a cell starts like `2024-01-31`, `31.01.2024` or `1/31/24`.
+/// Whether a cell starts like `2024-01-31`, `31.01.2024`, `1/31/24` or `Jan 31, 2024`.
 pub(crate) fn is_date(cell: &[u8]) -> bool {
-    let day = cell.trim_ascii().split(|byte| b" T".contains(byte)).next().unwrap_or_default();
-    b"-/.".iter().any(|mark| {
-        let digits = |part: &[u8]| small_integer(part).map_or(0, |_| part.len());
-        let parts: Vec<_> = day.split(|byte| byte == mark).take(4).map(digits).collect();
-        matches!(parts[..], [4, 1 | 2, 1 | 2] | [1 | 2, 1 | 2, 2 | 4])
-    })
+    // Each part becomes its number of digits, `m` for the name of a month, or `?`.
+    let shape = |part: &[u8]| {
+        let starts_with = |month: &str| part[..3].eq_ignore_ascii_case(month.as_bytes());
+        let digits = part.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        match &part[digits..] {
+            [] | [b'T', ..] if (1..=4).contains(&digits) => b'0' + digits as u8,
+            [_, _, _, ..] if MONTHS.split(' ').any(starts_with) => b'm',
+            _ => b'?',
+        }
+    };
+    let parts = cell.split(|byte| b"-/., ".contains(byte)).filter(|part| !part.is_empty());
+    matches!(
+        parts.take(3).map(shape).collect::<Vec<_>>()[..],
+        [b'4', b'1' | b'2' | b'm', b'1' | b'2']
+            | [b'1' | b'2' | b'm', b'1' | b'2', b'2' | b'4']
+            | [b'1' | b'2', b'm', b'2' | b'4']
+    )
+}
+
+/// Whether a cell is how a spreadsheet labels a row of sums.
+pub(crate) fn is_summary(cell: &[u8]) -> bool {
+    let label = cell.strip_suffix(b":").unwrap_or(cell).trim_ascii();
+    SUMMARIES.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(label))
 }
 
 /// Whether words outnumber numbers. In a tie the words are strays, which get an error.

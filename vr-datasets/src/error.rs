@@ -72,7 +72,7 @@ pub enum Cause {
     Unsupported(&'static str),
     #[error("the text is not UTF-8; save the file as UTF-8")]
     Encoding,
-    #[error("the line is past the limit of {} MiB, or a quote is never closed", MAX_LINE_BYTES >> 20)]
+    #[error("the line is past the limit of {} MiB", MAX_LINE_BYTES >> 20)]
     LongLine,
     #[error("the data needs at least {} MiB of memory, which is not available", .0.div_ceil(1 << 20))]
     Memory(u64),
@@ -112,12 +112,19 @@ pub enum Cause {
     WideTable,
     #[error("this row has both names and numbers, such as {0:?}; correct it, or set `header`")]
     AmbiguousHeader(String),
-    #[error("{0:?} marks a summary, not a sample; remove the row")]
+    #[error(
+        "the last row, {0:?}, looks like sums; remove it, or list column 1 under `categorical`"
+    )]
     SummaryRow(String),
     #[error("there is no column {wanted:?}; the columns are {available}")]
     NoSuchColumn { wanted: String, available: String },
     #[error("no column is left to use as a feature")]
     NoFeatures,
+    #[error(
+        "column {column} has many numbers, but also {word:?}; \
+         correct it, or list the column under `categorical` or `ignore`"
+    )]
+    MixedColumn { column: String, word: String },
     #[error("column {0} has more than {MAX_CLASSES} distinct values")]
     ManyLevels(String),
 

@@ -29,6 +29,8 @@ pub mod generate;
 mod libsvm;
 pub mod limits;
 mod options;
+#[cfg(feature = "download")]
+pub mod public;
 mod read;
 mod scale;
 mod schema;

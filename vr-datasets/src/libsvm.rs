@@ -25,7 +25,7 @@ pub(crate) fn recognise(head: &[u8], expected: bool) -> bool {
     for (_, line) in lines(head) {
         let (label, rest) = split_label(line);
         // Such a start belongs to a table, whose times of day would pass for pairs.
-        let is_cells = cell::is_date(label)
+        let is_cells = (cell::is_date(label) && !label.contains(&b','))
             || (label.iter().any(|byte| b",;|".contains(byte))
                 && !label.iter().all(|byte| byte.is_ascii_digit() || b",+-".contains(byte)));
         let tokens = rest.split(u8::is_ascii_whitespace).filter(|token| !token.is_empty());

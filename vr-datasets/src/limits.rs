@@ -23,7 +23,7 @@ const SMALL_BYTES: u64 = 64 << 20;
 /// Memory and swap, or the container's share. Past it, an allocation may succeed and the process
 /// be killed later.
 static MEMORY_BYTES: LazyLock<u64> = LazyLock::new(|| {
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory();
     let memory = system.cgroup_limits().map_or(system.total_memory(), |cap| cap.total_memory);
     if memory == 0 { u64::MAX } else { memory.saturating_add(system.total_swap()) }

@@ -166,7 +166,7 @@ fn read_vector(
     options: &Options,
 ) -> Result<Targets, ReadError> {
     let vector = match open(path)? {
-        Input::Text(text) => table::read_column(text, schema, options)?,
+        Input::Text(text) => table::read_column(text, rows, schema, options)?,
         Input::Array(source, format) => {
             if let Some(schema) = schema.filter(|schema| !schema.text_labels.is_empty()) {
                 return Err(Cause::OtherFormat { trained: schema.format, found: format }.into());

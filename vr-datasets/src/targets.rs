@@ -172,7 +172,7 @@ impl TargetColumn {
             self.spellings.note(f64::from_bits(bits), || spelling);
         }
         self.missing += later.missing;
-        Ok(extend(&mut self.values, &later.values)?)
+        extend(&mut self.values, &later.values)
     }
 
     fn recode(&mut self, labels: &mut Dictionary) {

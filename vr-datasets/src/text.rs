@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memrchr};
 use rayon::prelude::*;
 
-use crate::limits::MAX_LINE_BYTES;
+use crate::limits::{MAX_LINE_BYTES, reserve};
 use crate::source::Stream;
 use crate::{Cause, ReadError};
 
@@ -17,7 +17,8 @@ const BLOCK_BYTES: usize = 128 << 10;
 const MOST_BLOCKS_AT_ONCE: usize = 24;
 /// The head has this many lines, unless the file is shorter or they are very long.
 const HEAD_LINES: usize = 100;
-const MOST_HEAD_BYTES: usize = 2 << 20;
+const FEWEST_HEAD_LINES: usize = 3;
+const LONG_HEAD_BYTES: usize = 2 << 20;
 
 /// Whole lines, each ending in a line feed.
 pub(crate) struct Block {
@@ -45,21 +46,31 @@ impl Text {
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
         let mut text =
             Self { stream: Box::new(stream), pending: Vec::new(), next_line: 1, ended: false };
-        while !text.ended && text.head().len() < MOST_HEAD_BYTES {
+        while !text.ended && !text.has_sample() {
             text.fill()?;
-            if memchr(0, &text.pending).is_some() {
+            if memchr(0, text.head()).is_some() {
                 return Err(Cause::Unsupported("a binary file").into());
-            }
-            if count_lines(&text.pending) >= HEAD_LINES {
-                break;
             }
         }
         Ok(text)
     }
 
+    fn has_sample(&self) -> bool {
+        let lines = count_lines(&self.pending);
+        lines >= HEAD_LINES || (lines >= FEWEST_HEAD_LINES && self.pending.len() >= LONG_HEAD_BYTES)
+    }
+
     /// The whole lines that are waiting: at first, the sample from which a layout is worked out.
     pub fn head(&self) -> &[u8] {
         &self.pending[..memrchr(b'\n', &self.pending).map_or(0, |last| last + 1)]
+    }
+
+    /// Makes the whole text the head.
+    pub fn buffer_all(&mut self) -> Result<&[u8], ReadError> {
+        while !self.ended {
+            self.fill()?;
+        }
+        Ok(self.head())
     }
 
     /// Removes the first `length` bytes of the head.
@@ -73,12 +84,13 @@ impl Text {
 
     fn fill(&mut self) -> Result<(), ReadError> {
         let held = self.pending.len();
-        if held > MAX_LINE_BYTES + MOST_HEAD_BYTES {
-            return Err(self.error(Cause::LongLine));
+        if held - self.head().len() > MAX_LINE_BYTES {
+            let line = self.next_line + count_lines(&self.pending) as u64;
+            return Err(ReadError::from(Cause::LongLine).on_line(line));
         }
         // Doubling keeps the rescans of one long line linear.
         let wanted = held.clamp(BLOCK_BYTES, MAX_LINE_BYTES / 8);
-        self.pending.reserve(wanted + 1);
+        reserve(&mut self.pending, wanted + 1)?;
         self.ended =
             (&mut self.stream).take(wanted as u64).read_to_end(&mut self.pending)? < wanted;
         if self.ended && !self.pending.ends_with(b"\n") {
@@ -88,16 +100,12 @@ impl Text {
         Ok(())
     }
 
-    fn error(&self, cause: Cause) -> ReadError {
-        ReadError::from(cause).on_line(self.next_line)
-    }
-
     fn next_block(&mut self, cut: impl Fn(&[u8]) -> usize) -> Result<Option<Block>, ReadError> {
         loop {
             match cut(self.head()) {
-                0 if !self.ended => self.fill()?,
+                0 if !self.ended && self.head().len() <= MAX_LINE_BYTES => self.fill()?,
                 0 if self.pending.is_empty() => return Ok(None),
-                0 => return Err(self.error(Cause::OpenQuote)),
+                0 => return Err(ReadError::from(Cause::OpenQuote).on_line(self.next_line)),
                 length => return Ok(Some(self.take(length))),
             }
         }
@@ -112,7 +120,8 @@ impl Text {
         parse: impl Fn(&Block) -> Result<T, ReadError> + Sync,
         mut merge: impl FnMut(T) -> Result<(), ReadError> + Send,
     ) -> Result<(), ReadError> {
-        let at_once = (8 * rayon::current_num_threads() - 7).min(MOST_BLOCKS_AT_ONCE);
+        // A lone thread takes one block at a time, which then stays in its cache.
+        let at_once = (1 + 8 * (rayon::current_num_threads() - 1)).min(MOST_BLOCKS_AT_ONCE);
         let mut read = || {
             let blocks = std::iter::from_fn(|| self.next_block(&cut).transpose());
             blocks.take(at_once).collect::<Vec<_>>()

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use py_literal::Value;
+use serde::Deserialize;
 
 use super::{Header, Number, header_bytes};
 use crate::Cause;
@@ -23,11 +23,10 @@ pub(super) fn header(stream: &mut impl Read) -> Result<Header, Cause> {
         return Err(Cause::Header("it claims to be longer than 10,000 bytes"));
     }
     let dictionary = header_bytes(stream, length)?;
-    // A plain array has one dictionary and one tuple. Deep nesting would stall the parser.
-    if dictionary.iter().filter(|byte| b"{[(".contains(byte)).count() > 2 {
+    if dictionary.contains(&b'[') {
         return Err(Cause::ElementType("with fields or units".to_owned()));
     }
-    let (descr, column_major, shape) = fields(&dictionary)
+    let Fields { descr, fortran_order: column_major, shape } = fields(&dictionary)
         .ok_or(Cause::Header("it does not give a type, an order and a shape"))?;
 
     let unsupported = || Cause::ElementType(format!("{descr:?}"));
@@ -42,15 +41,28 @@ pub(super) fn header(stream: &mut impl Read) -> Result<Header, Cause> {
     Ok(Header { number, element_bytes, big_endian: order == b'>', column_major, shape, bytes })
 }
 
-fn fields(dictionary: &[u8]) -> Option<(String, bool, Vec<usize>)> {
-    let dictionary: Value = str::from_utf8(dictionary).ok()?.trim().parse().ok()?;
-    let field = |name: &str| {
-        let mut entries = dictionary.as_dict()?.iter();
-        entries
-            .find(|(key, _)| key.as_string().is_some_and(|key| key == name))
-            .map(|entry| &entry.1)
-    };
-    let sizes = field("shape")?.as_tuple()?.iter();
-    let shape = sizes.map(|size| size.as_integer()?.try_into().ok()).collect::<Option<_>>()?;
-    Some((field("descr")?.as_string()?.clone(), field("fortran_order")?.as_boolean()?, shape))
+#[derive(Deserialize)]
+struct Fields {
+    descr: String,
+    fortran_order: bool,
+    shape: Vec<usize>,
+}
+
+/// A plain array's dictionary is JSON but for its spelling. The crates that parse Python
+/// literals need a C compiler.
+fn fields(dictionary: &[u8]) -> Option<Fields> {
+    const AS_JSON: [(&str, &str); 9] = [
+        (" ", ""),
+        ("'", "\""),
+        ("L", ""),
+        (",)", ")"),
+        (",}", "}"),
+        ("(", "["),
+        (")", "]"),
+        ("True", "true"),
+        ("False", "false"),
+    ];
+    let python = str::from_utf8(dictionary).ok()?.to_owned();
+    let json = AS_JSON.iter().fold(python, |text, (from, to)| text.replace(from, to));
+    serde_json::from_str(&json).ok()
 }

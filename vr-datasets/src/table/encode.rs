@@ -5,10 +5,10 @@ use vr_matrix::{Csr, Dense, Element, Matrix};
 use super::layout::Layout;
 use super::plan::{Kind, Plan};
 use super::rows::Rows;
-use crate::error::listing;
+use crate::error::{excerpt, listing};
 use crate::limits::{MAX_COLUMNS, MAX_LEVELS, allocate};
 use crate::targets::Dictionary;
-use crate::{Cause, Column, Format, Role, Schema};
+use crate::{Cause, Column, Format, Role, Schema, cell};
 
 /// A text column with more levels than this is identifiers if most of its cells differ.
 const FEW_LEVELS: usize = 20;
@@ -29,6 +29,10 @@ pub(super) fn fit<F: Element>(
         let is_identifiers = |levels: usize| {
             input.kind == Kind::Text && levels > (filled / 2).clamp(FEW_LEVELS, MAX_LEVELS)
         };
+        let guessed_text = rows.dictionary(index).filter(|_| input.kind == Kind::Text);
+        if let Some(word) = guessed_text.and_then(word_among_numbers) {
+            return Err(Cause::MixedColumn { column: name, word });
+        }
         match rows.dictionary(index) {
             _ if filled == 0 => empty.push(name),
             None => roles[input.position] = Role::Number { fill: rows.mean(index) },
@@ -59,6 +63,14 @@ pub(super) fn fit<F: Element>(
     let column = |(at, role)| Column { name: layout.name(at).cloned(), role };
     let columns = roles.into_iter().enumerate().map(column).collect();
     Ok(Schema { format: Format::Table, sparse, columns, ..Schema::plain(width, false) })
+}
+
+/// A frequent word, such as `unknown`, makes a column of numbers look like text at first.
+fn word_among_numbers(levels: &Dictionary) -> Option<String> {
+    let levels = || levels.0.iter().map(String::as_bytes);
+    let words = levels().filter(|level| cell::is_word(level)).count();
+    let numbers = levels().filter(|level| cell::is_number(level)).count();
+    levels().find(|level| cell::is_word(level)).filter(|_| numbers > words).map(excerpt)
 }
 
 /// How one input becomes features.

@@ -15,7 +15,7 @@ use self::layout::Layout;
 use self::plan::Plan;
 use self::rows::Rows;
 use crate::text::Text;
-use crate::{Cause, Dataset, Options, ReadError, Schema, Targets};
+use crate::{Cause, Dataset, Options, ReadError, Schema, Targets, cell};
 
 pub(crate) fn read<F: Element>(
     text: Text,
@@ -41,13 +41,21 @@ pub(crate) fn read<F: Element>(
 
 /// Reads a table of labels or weights: one column, perhaps behind an unnamed index.
 pub(crate) fn read_column(
-    text: Text,
+    mut text: Text,
+    expected_rows: usize,
     schema: Option<&Schema>,
     options: &Options,
 ) -> Result<Targets, ReadError> {
-    let options = Options { decimal: options.decimal, ..Options::default() };
+    let mut options = Options { decimal: options.decimal, ..Options::default() };
     let notices = &mut Vec::new();
-    let layout = Layout::detect(text.head(), schema, &options, notices)?;
+    let mut layout = Layout::detect(text.head(), schema, &options, notices)?;
+    // A name above text labels looks like one more label, so only the count can tell.
+    if layout.width == 1 && cell::mostly_words(layout.sample_of(0)) {
+        let lines = text.buffer_all()?.split(|&byte| byte == b'\n');
+        let lines = lines.filter(|line| !cell::is_blank(line)).count();
+        options.header = Some(layout.names.is_some() && lines > expected_rows);
+        layout = Layout::detect(text.head(), schema, &options, notices)?;
+    }
     let rows = Rows::<f64>::read(text, &layout, &Plan::single_column(&layout, schema)?)?;
     Ok(rows.targets.finish(schema, notices).ok_or(Cause::Empty)?)
 }

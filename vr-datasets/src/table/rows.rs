@@ -7,9 +7,9 @@ use super::dialect;
 use super::layout::Layout;
 use super::plan::{Input, Kind, Plan};
 use crate::error::excerpt;
-use crate::limits::{MAX_CLASSES, MAX_LEVELS, extend};
+use crate::limits::{MAX_CLASSES, MAX_LEVELS, extend, reserve};
 use crate::targets::{Dictionary, TargetColumn};
-use crate::text::{Block, Text};
+use crate::text::{Block, Text, count_lines};
 use crate::{Cause, ReadError, cell};
 
 /// Scales the terms of a sum exactly, so that 2³² finite values cannot overflow it.
@@ -28,6 +28,8 @@ pub(super) struct Rows<F> {
     /// For each input, the number of missing cells. Kept for the whole table, not for blocks.
     pub missing: Vec<usize>,
     scaled_sums: Vec<f64>,
+    /// The first cell of the last row, if it announces a row of sums.
+    summary: Option<String>,
 }
 
 impl<F: Element> Rows<F> {
@@ -41,6 +43,10 @@ impl<F: Element> Rows<F> {
             |block| Self::parse(block, layout, plan),
             |part| Ok(rows.append(part, layout, plan)?),
         )?;
+        let has_levels = |input: &Input| input.position == 0 && input.kind == Kind::Category;
+        if let Some(label) = rows.summary.take().filter(|_| !plan.inputs.iter().any(has_levels)) {
+            return Err(Cause::SummaryRow(label).into());
+        }
         if rows.count == 0 { Err(Cause::Empty.into()) } else { Ok(rows) }
     }
 
@@ -64,6 +70,7 @@ impl<F: Element> Rows<F> {
 
     fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Result<Self, ReadError> {
         let (mut rows, bytes) = (Self::new(plan), &block.bytes[..]);
+        reserve(&mut rows.values, (count_lines(bytes) * plan.inputs.len()).min(bytes.len()))?;
         let locate = |error: ReadError, position| {
             error.on_line(block.line_at(dialect::record_start(bytes, position)))
         };
@@ -129,6 +136,8 @@ impl<F: Element> Rows<F> {
             let error = || ReadError::from(Cause::NotANumber(excerpt(cell(position))));
             self.weights.push(weight.ok_or_else(|| error().in_column(position))?);
         }
+        let is_label = plan.target.is_some_and(|(position, _)| position == 0);
+        self.summary = (!is_label && cell::is_summary(cell(0))).then(|| excerpt(cell(0)));
         self.count += 1;
         Ok(())
     }
@@ -149,19 +158,29 @@ impl<F: Element> Rows<F> {
                 *code = F::nearest(codes[code.as_() as usize] as f64);
             }
         }
-        // Summing row by row keeps the means independent of where blocks end.
-        for row in later.values.chunks_exact(inputs) {
-            for ((value, sum), missing) in
-                row.iter().zip(&mut self.scaled_sums).zip(&mut self.missing)
-            {
-                *sum += if value.is_nan() { 0.0 } else { value.as_() * SUM_SCALE };
-                *missing += usize::from(value.is_nan());
-            }
+        self.tally(&later.values, inputs);
+        if later.count > 0 {
+            self.summary = later.summary;
         }
         self.count += later.count;
         extend(&mut self.values, &later.values)?;
         extend(&mut self.weights, &later.weights)?;
         self.targets.append(later.targets)
+    }
+
+    /// Adds to the sums row by row, which keeps the means independent of where blocks end.
+    fn tally(&mut self, values: &[F], inputs: usize) {
+        for row in values.chunks_exact(inputs) {
+            let mut has_gaps = false;
+            for (value, sum) in row.iter().zip(&mut self.scaled_sums) {
+                *sum += if value.is_nan() { 0.0 } else { value.as_() * SUM_SCALE };
+                has_gaps |= value.is_nan();
+            }
+            if has_gaps {
+                let counts = row.iter().zip(&mut self.missing);
+                counts.for_each(|(value, missing)| *missing += usize::from(value.is_nan()));
+            }
+        }
     }
 }
 

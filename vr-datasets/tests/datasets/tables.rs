@@ -1,0 +1,112 @@
+use rstest::rstest;
+use vr_datasets::{DecimalMark, WeightSource};
+
+use super::*;
+
+const CLEAN: &str = "size,city,y\n1234.5,Oslo,1\n-2,Bern,0\n0.25,Oslo,1\n";
+const FEATURES: [[f64; 3]; 3] = [[1234.5, 0.0, 1.0], [-2.0, 1.0, 0.0], [0.25, 0.0, 1.0]];
+
+#[rstest]
+#[case::clean(CLEAN)]
+#[case::headerless("1234.5,Oslo,1\n-2,Bern,0\n0.25,Oslo,1")]
+#[case::tabs(&CLEAN.replace(',', "\t"))]
+#[case::spaces(&CLEAN.replace(',', "   "))]
+#[case::padded(&CLEAN.replace(',', " , "))]
+#[case::mac(&CLEAN.replace('\n', "\r"))]
+#[case::blank_rows(&CLEAN.replace('\n', ",\r\n,,,\r\n\r\n"))]
+#[case::title(&format!("\u{feff}Sales, by city\nExported,2024\n\n{CLEAN}"))]
+#[case::numpy_header(&format!("# {CLEAN}"))]
+#[case::german("size;city;y\n1.234,5;Oslo;1\n−2;Bern;0\n25 %;\"Oslo\";1\n")]
+#[case::accounts("size,city,y\n\"$1,234.50\",Oslo,1\n(2),Bern,0\n0.25,Oslo,1\n")]
+#[case::pandas(",size,city,y\n0,1234.5,Oslo,1\n1,-2,Bern,0\n2,0.25,Oslo,1\n")]
+#[case::r("size city y\n\"1\" 1234.5 Oslo 1\n\"2\" -2 Bern 0\n\"3\" 0.25 Oslo 1\n")]
+#[case::dates("t,a,b,y\n2024-01-31 12:30,1234.5,Oslo,1\n1 Feb 2024,-2,Bern,0\n2/2/24,.25,Oslo,1")]
+fn every_way_of_saving_gives_the_same_data(#[case] text: &str) {
+    let data = load(text);
+    assert_eq!(rows(&data.features), FEATURES);
+    assert_eq!(targets(&data), [1.0, 0.0, 1.0]);
+}
+
+#[test]
+fn utf16_is_read_by_its_byte_order_mark() {
+    let text = format!("\u{feff}{CLEAN}");
+    assert_eq!(load(Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))), load(CLEAN));
+}
+
+#[rstest]
+#[case(b"a,y\r\n1,1\r\n\r\noops,2\r\n3,3", "line 4, column 1: \"oops\" is not a number, unlike")]
+#[case(b"a,y\n\"1\",1\n\n2,x\n3,3", "line 4, column 2: \"x\" is not a number")]
+#[case(b"1,oops,3\n4,5,6\n7,8,9", "line 1: this row has both names and numbers")]
+#[case(b"a,b,y\n1,2,3\n4,5\n6,7,8", "line 3: expected 3 cells, found 2")]
+#[case(b"a,y\n1,2\n3,4,5\n6,7", "line 3: expected 2 cells, found 3")]
+#[case(b"a,y\n1,x\n2,\"y\n3,z", "line 3: a quote is never closed")]
+#[case(b"a;y\n1.234;1\n2.345;2", "line 2, column 1: \"1.234\" may use another decimal mark")]
+#[case(b"a,y\n1,1\n2,\n3,3", "line 3, column 2: the target is missing")]
+#[case(b"a,y\nZ\xfcrich,1\nBern,2", "line 2, column 1: the text is not UTF-8")]
+#[case(b"n,a,y\np,1,1\nq,2,2\nTotal,3,3", "looks like sums")]
+#[case(b"a,y\nx,1\nx,2\nx,3\n4,4\n5,5", "column \"a\" has many numbers, but also \"x\"")]
+#[case(b"a,b,y\n", "no rows")]
+fn faults_are_located(#[case] text: &[u8], #[case] message: &str) {
+    assert_refused(load_with(text, &Options::default()), message);
+}
+
+#[test]
+fn options_give_columns_their_roles() {
+    let options = Options {
+        target: Some("1".into()),
+        weights: Some(WeightSource::Column("W".into())),
+        ignore: vec!["-1".into()],
+        categorical: vec!["zip".into()],
+        decimal: Some(DecimalMark::Comma),
+        ..Options::default()
+    };
+    let data = load_with("y;w;zip;a;id\n5;1;10;1.234;7\n6;2;20;2.345;8", &options).unwrap();
+    assert_eq!(rows(&data.features), [[1.0, 0.0, 1234.0], [0.0, 1.0, 2345.0]]);
+    assert_eq!((targets(&data), data.schema.target_name()), (&[5.0, 6.0][..], Some("y")));
+    assert_eq!(data.weights.unwrap(), [1.0, 2.0]);
+    assert_refused(load_with(CLEAN, &options), "no column \"zip\"; the columns are size, city, y");
+    assert_refused(load_with("1 1:1", &options), "`target` option does not apply");
+}
+
+#[test]
+fn a_test_file_matches_by_name_and_takes_the_training_mean() {
+    let train = load("a,city,y\n1,Oslo,1\nNA,Bern,0\n5,Oslo,1\n");
+    assert_eq!(train.features.row(1).values(), [3.0, 1.0, 0.0]);
+    let test = load_like(&train, "City,extra,a\nRome,x,\nOslo,x,7").unwrap();
+    assert_eq!(rows(&test.features), [[3.0, 0.0, 0.0], [7.0, 0.0, 1.0]]);
+    assert_eq!((test.targets, test.notices.len()), (None, 2));
+    assert_eq!(load_like(&train, "2,Bern").unwrap().features.values(), [2.0, 1.0, 0.0]);
+    assert_refused(load_like(&train, "city,y\nOslo,1"), "feature \"a\" is missing");
+    assert_refused(load_like(&train, "2,Bern,1,1"), "4 columns");
+    assert_refused(load_like(&train, "1 1:1"), "cannot be matched");
+}
+
+#[test]
+fn a_table_of_text_alone_may_or_may_not_have_a_header() {
+    let body = "red,big,yes\nblue,big,no\nred,small,no\n";
+    assert_eq!(load(body).features, load(format!("colour,size,y\n{body}")).features);
+    assert_eq!(load_like(&load(body), "blue,small").unwrap().features.values(), [1., 0., 0., 1.]);
+}
+
+#[test]
+fn identifiers_are_left_out_and_many_levels_are_sparse() {
+    let body: String = (0..3000).map(|i| format!("id{i},shop{},1\n", i % 50)).collect();
+    let data = load(format!("id,shop,y\n{body}"));
+    assert_eq!((data.features.columns(), data.features.values().len()), (50, 3000));
+    assert!(data.notices.iter().any(|notice| notice.ends_with("left out: \"id\"")));
+}
+
+#[test]
+fn both_tokenisers_and_any_pool_agree_over_many_blocks() {
+    let table = |quote: &str, note: &str| {
+        let row = |i: usize| {
+            let size = if i % 11 == 5 { String::new() } else { format!("{}", i as f64 / 7.0) };
+            format!("{size},{quote}{note}{}{quote},c{}\r\n", i / 9000, i % 3)
+        };
+        format!("a,b,y\r\n{}", String::from_iter((0..30_000).map(row)))
+    };
+    let plain = on_threads(1, || load(table("", "n")));
+    assert_eq!(plain, on_threads(3, || load(table("\"", "n"))));
+    assert_eq!(plain.features, on_threads(2, || load(table("\"", "x\n\"\",\nn"))).features);
+    assert_eq!(plain.features, load(table("", "5\" n")).features);
+}
