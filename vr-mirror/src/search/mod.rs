@@ -1,0 +1,7 @@
+//! Searches for the Lagrange multiplier of a set that ties the coordinates together.
+
+mod ball;
+mod threshold;
+
+pub(crate) use ball::{norm, shrink_into_ball};
+pub(crate) use threshold::{Threshold, ThresholdSearch};
