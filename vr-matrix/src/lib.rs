@@ -26,6 +26,7 @@ mod isa;
 #[allow(unsafe_code, reason = "the workspace's one home of unsafe code")]
 mod kernels;
 mod matrix;
+mod stretch;
 
 pub use batch::{Batch, padded_width};
 pub use columns::ColumnMoments;
@@ -35,4 +36,6 @@ pub use element::Element;
 pub use elementary::{exp_nonpositive, ln_1p};
 pub use error::MatrixError;
 pub use isa::Isa;
+pub use kernels::{add_scaled, dot, prefetch_value};
 pub use matrix::{Matrix, Row};
+pub use stretch::Stretch;

@@ -6,12 +6,14 @@
 mod compress;
 mod dense;
 mod portable;
+mod row;
 mod sparse;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 pub(crate) use compress::compress_row;
 pub(crate) use dense::DenseRows;
+pub use row::{add_scaled, dot, prefetch_value};
 pub(crate) use sparse::SparseRows;
 
 use crate::isa::Token;
