@@ -26,6 +26,7 @@
 //! ```
 
 mod architecture;
+mod dual;
 mod error;
 mod loss;
 mod objective;
@@ -37,6 +38,7 @@ mod standard;
 mod toy;
 
 pub use architecture::{Architecture, Layer};
+pub use dual::DualStep;
 pub use error::ModelError;
 pub use loss::Loss;
 pub use objective::Objective;

@@ -210,7 +210,7 @@ impl Loss {
     }
 
     /// Checks the scale, and that this loss can train `outputs` outputs on `targets`.
-    pub(crate) fn check<F: Float>(self, targets: &[F], outputs: usize) -> Result<(), ModelError> {
+    pub fn check<F: Float>(self, targets: &[F], outputs: usize) -> Result<(), ModelError> {
         if let Self::Huber { scale } | Self::Cauchy { scale } = self {
             let usable = scale > 0.0 && F::of(scale).is_normal();
             Error::unless(

@@ -52,7 +52,8 @@ impl Penalty {
         }
     }
 
-    pub(crate) fn check(self) -> Result<(), Error> {
+    /// Checks that both strengths are finite and at least 0.
+    pub fn check(self) -> Result<(), Error> {
         Error::unless_nonnegative("the L2 penalty", self.l2)?;
         Error::unless_nonnegative("the non-convex penalty", self.nonconvex).map(drop)
     }

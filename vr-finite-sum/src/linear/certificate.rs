@@ -1,0 +1,185 @@
+//! The duality gap, and the gradient norm that stands in where there is none.
+//!
+//! Take dual variables uᵢ in the domain of the conjugate ℓ*, with Σ pᵢuᵢ = 0 if there is an
+//! intercept, where pᵢ = sᵢ / Σ s. Let v = Σ pᵢuᵢxᵢ, and r be the penalty. Then
+//!
+//! > F(w, b) − min F ≤ Σ pᵢ [ℓ(zᵢ) + ℓ*(uᵢ) − uᵢzᵢ] + [r(w) + r*(−v) + w·v].
+
+use vr_core::{Assessment, Depth};
+use vr_matrix::{Isa, Stretch, dot};
+use vr_models::{Float, Loss};
+
+use super::passes::stretches;
+use super::{Evaluation, LinearProblem};
+
+impl<F: Float> LinearProblem<'_, F> {
+    /// The objective at `x` and, at [`Depth::Gradient`], a certificate: the duality gap if the
+    /// problem [has one](Self::has_gap), and else the norm of the smallest subgradient on
+    /// standardised columns. It takes one pass, or two for a gap with an intercept.
+    ///
+    /// A point that proves that there is no minimiser gets its whole objective as its gap, and
+    /// so is never taken for converged.
+    pub fn assess(&self, x: &[f64], depth: Depth) -> Assessment {
+        let with_gradient = depth == Depth::Gradient && !(self.has_gap() && self.has_intercept());
+        self.assess_evaluated(x, &self.evaluate(x, with_gradient, Vec::new()), depth)
+    }
+
+    /// Like [`assess`](Self::assess), but builds the gap from a solver's own estimates of the
+    /// slopes, which is often far tighter. `duals` holds a padded row for each sample, each a
+    /// weighted mean of slopes of that sample's loss, or zero. Giving their
+    /// [`correlations`](Self::correlate) saves a pass if there is no intercept.
+    pub fn assess_with_duals(
+        &self,
+        x: &[f64],
+        duals: &[f64],
+        correlations: Option<&[f64]>,
+    ) -> Assessment {
+        if !self.has_gap() {
+            return self.assess(x, Depth::Gradient);
+        }
+        let at = self.evaluate(x, false, Vec::new());
+        let gap = self.gap(x, &at, duals, correlations);
+        self.assess_evaluated(x, &at, Depth::Objective).with_gap(gap)
+    }
+
+    pub(crate) fn assess_evaluated(&self, x: &[f64], at: &Evaluation, depth: Depth) -> Assessment {
+        let objective = at.loss + self.penalties.value(self.split(x).0);
+        let found = Assessment { objective: Some(objective), ..Assessment::default() };
+        if depth < Depth::Gradient {
+            found
+        } else if self.has_gap() {
+            found.with_gap(self.gap(x, at, &self.slopes(&at.scores), Some(&at.gradient)))
+        } else {
+            let gap = self.has_no_minimiser(&at.scores).then_some(objective);
+            Assessment { gradient_norm: Some(self.gradient_norm(x, at)), gap, ..found }
+        }
+    }
+
+    fn gap(&self, x: &[f64], at: &Evaluation, duals: &[f64], known: Option<&[f64]>) -> f64 {
+        if self.has_intercept() {
+            let mut duals = duals.to_vec();
+            self.balance(&mut duals);
+            return self.feasible_gap(x, at, &duals, &self.correlate(&duals));
+        }
+        match known {
+            Some(correlations) => self.feasible_gap(x, at, duals, correlations),
+            None => self.feasible_gap(x, at, duals, &self.correlate(duals)),
+        }
+    }
+
+    /// The gap of balanced `duals`. Under a lasso they are also shrunk until |v| ≤ l1, which is
+    /// needed without a ridge and better with a faint one.
+    fn feasible_gap(&self, x: &[f64], at: &Evaluation, duals: &[f64], correlations: &[f64]) -> f64 {
+        let (weights, penalties) = (self.split(x).0, self.penalties);
+        let correlations = &correlations[..weights.len()];
+        let gap = |shrink: f64| {
+            let terms =
+                weights.iter().zip(correlations).map(|(&w, v)| penalties.gap(w, shrink * v));
+            at.loss - self.tangents(duals, shrink, &at.scores) + terms.sum::<f64>()
+        };
+        let plain = if penalties.l2 > 0.0 { gap(1.0) } else { f64::INFINITY };
+        if penalties.l1 == 0.0 {
+            return plain;
+        }
+        let largest = correlations.iter().fold(penalties.l1, |top, v| top.max(v.abs()));
+        plain.min(gap(penalties.l1 / largest))
+    }
+
+    /// Σ pᵢ (uᵢzᵢ − ℓ*(uᵢ)) at `shrink` times the `duals`.
+    fn tangents(&self, duals: &[f64], shrink: f64, scores: &[f64]) -> f64 {
+        let (outputs, width) = (self.outputs(), self.width());
+        let mut values = [0.0; Stretch::<f64>::MAX_ROWS];
+        let sums = stretches(0..self.rows(), values.len()).map(|rows| {
+            let (targets, values) = (&self.targets[rows.clone()], &mut values[..rows.len()]);
+            let (duals, scores) = (&duals[rows.start * width..], &scores[rows.start * width..]);
+            row_tangents(self.loss, (outputs, width), (duals, shrink), scores, targets, values);
+            dot(values, &self.shares[rows])
+        });
+        sums.sum()
+    }
+
+    /// Whether `scores` put every row strictly in its class, under a loss that then falls for
+    /// ever as they are scaled up.
+    pub(crate) fn has_no_minimiser(&self, scores: &[f64]) -> bool {
+        let (outputs, loss) = (self.outputs(), self.loss);
+        let is_right = |scores: &[f64], y: f64| {
+            (0..outputs).all(|k| match loss {
+                Loss::Softmax => k == y as usize || scores[k] < scores[y as usize],
+                _ => scores[k] * Loss::output_target(y, k, outputs) > 0.0,
+            })
+        };
+        let mut rows = scores.chunks_exact(self.width()).zip(&self.targets).zip(&self.shares);
+        matches!(loss, Loss::Logistic | Loss::Softmax)
+            && self.penalties == Default::default()
+            && rows.all(|((scores, &y), &share)| share == 0.0 || is_right(scores, y))
+    }
+
+    /// The norm of the smallest subgradient, with respect to the weights of standardised columns.
+    pub(crate) fn gradient_norm(&self, x: &[f64], at: &Evaluation) -> f64 {
+        let (width, (slopes, intercept_slopes)) = (self.width(), self.split(&at.gradient));
+        let ridge = self.penalties.smooth().curvature() / self.loss.curvature();
+        let mut sum = dot(intercept_slopes, intercept_slopes);
+        let columns = x.chunks_exact(width).zip(slopes.chunks_exact(width));
+        for ((weights, slopes), &(centre, spread)) in columns.zip(self.standard()) {
+            for (k, (&w, slope)) in weights.iter().zip(slopes).enumerate() {
+                let centred = slope - intercept_slopes.get(k).map_or(0.0, |slope| centre * slope);
+                sum += self.penalties.residual(w, centred).powi(2) / (spread + ridge);
+            }
+        }
+        sum.sqrt()
+    }
+
+    fn standard(&self) -> &[(f64, f64)] {
+        self.standard.get_or_init(|| {
+            let moments = self.matrix().column_moments(self.samples.weights());
+            let standard = |(mean, variance): (f64, f64)| {
+                let centre = if self.has_intercept() { mean } else { 0.0 };
+                let spread = variance + (mean - centre).powi(2);
+                // The gradient of a constant column is rounding error, not to be magnified.
+                (centre, if spread > 0.0 { spread } else { centre.powi(2).max(1.0) })
+            };
+            moments.mean.into_iter().zip(moments.variance).map(standard).collect()
+        })
+    }
+}
+
+trait WithGap {
+    /// Adds a gap. No objective is below zero, so the objective itself is always one.
+    fn with_gap(self, gap: f64) -> Self;
+}
+
+impl WithGap for Assessment {
+    fn with_gap(self, gap: f64) -> Self {
+        Self { gap: self.objective.map(|objective| gap.min(objective).max(0.0)), ..self }
+    }
+}
+
+fn row_tangents(
+    loss: Loss,
+    (outputs, width): (usize, usize),
+    (duals, shrink): (&[f64], f64),
+    scores: &[f64],
+    targets: &[f64],
+    out: &mut [f64],
+) {
+    Isa::best().vectorize(
+        #[inline(always)]
+        || {
+            if width > 1 {
+                let rows = duals.chunks_exact(width).zip(scores.chunks_exact(width));
+                for ((out, (duals, scores)), &y) in out.iter_mut().zip(rows).zip(targets) {
+                    *out = loss.row_tangent(&duals[..outputs], shrink, scores, y);
+                }
+                return;
+            }
+            loss.specialised(
+                #[inline(always)]
+                |loss| {
+                    for (((out, u), &z), &y) in out.iter_mut().zip(duals).zip(scores).zip(targets) {
+                        *out = loss.tangent(shrink * u, z, y);
+                    }
+                },
+            );
+        },
+    );
+}
