@@ -1,5 +1,7 @@
 //! What each iteration does: its batch size, momentum and step.
 
+use std::fmt;
+
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -173,6 +175,22 @@ impl Parameters {
     /// α and η.
     pub fn rates(&self) -> Rates {
         self.rates
+    }
+}
+
+/// Everything but the step, which a solver may scale.
+impl fmt::Display for Parameters {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "batch {}, momentum {:.3}, ", self.batch, self.rates.at(0).1)?;
+        match self.checkpoint_batch {
+            BatchSize::Sampled(size) => write!(formatter, "a checkpoint of {size} samples "),
+            BatchSize::Exact => write!(formatter, "an exact checkpoint "),
+        }?;
+        match self.epochs {
+            Epochs::Single => write!(formatter, "once"),
+            Epochs::Every(length) => write!(formatter, "every {length} steps"),
+            Epochs::Random(probability) => write!(formatter, "with probability {probability:.2e}"),
+        }
     }
 }
 

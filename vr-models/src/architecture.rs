@@ -109,6 +109,11 @@ impl<F: Float> Architecture<F> {
         self.last().width
     }
 
+    /// Where the last layer's weights and intercepts lie.
+    pub fn last_layer(&self) -> (Range<usize>, Range<usize>) {
+        (self.last().weights.clone(), self.last().intercepts.clone())
+    }
+
     /// Whether there is no hidden layer.
     pub fn is_linear(&self) -> bool {
         self.slots.len() == 1

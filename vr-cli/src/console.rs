@@ -1,0 +1,50 @@
+//! Standard error and Ctrl-C.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use vr_tasks::Event;
+
+/// The exit status after Ctrl-C.
+pub const INTERRUPTED: u8 = 130;
+
+/// Prints a line on standard error. If nobody reads that, the work goes on regardless.
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+/// From now on Ctrl-C sets the returned flag, and a second Ctrl-C ends the process.
+pub fn catch_interrupt() -> Result<Arc<AtomicBool>, ctrlc::Error> {
+    let flag = Arc::new(AtomicBool::new(false));
+    let handler_flag = flag.clone();
+    ctrlc::set_handler(move || {
+        if handler_flag.swap(true, Ordering::Relaxed) {
+            std::process::exit(INTERRUPTED.into());
+        }
+    })?;
+    Ok(flag)
+}
+
+/// Prints a job's notices and, on a terminal, a progress bar that is cleared when dropped.
+pub fn listener() -> impl FnMut(Event) {
+    const TICKS: u64 = 1000;
+    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {msg}");
+    let bar = ProgressBar::new(TICKS).with_style(style.unwrap_or(ProgressStyle::default_bar()));
+    let mut drawn_at = Instant::now();
+    move |event| match event {
+        Event::Notice(text) => bar.suspend(|| say(text)),
+        Event::Progress { passes, budget, latest } => {
+            if !bar.is_hidden() && drawn_at.elapsed() > Duration::from_millis(100) {
+                let objective = latest.and_then(|review| review.objective);
+                let objective = objective.map_or(String::new(), |f| format!(", objective {f:.6e}"));
+                bar.set_message(format!("pass {passes:.1} of at most {budget}{objective}"));
+                bar.set_position((passes / budget * TICKS as f64) as u64);
+                drawn_at = Instant::now();
+            }
+        }
+    }
+}

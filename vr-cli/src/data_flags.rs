@@ -1,0 +1,148 @@
+//! The flags that say how to read a file.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use vr_datasets::{Dataset, DecimalMark, Options, ReadError, Schema, WeightSource};
+use vr_matrix::Element;
+
+use crate::console::say;
+
+/// For any data file.
+#[derive(Args)]
+#[command(next_help_heading = "Data")]
+pub struct FileFlags {
+    /// A file with one target for each row (IDX, .npy or text)
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// Sample weights: a column of the table, or a file
+    #[arg(long, value_name = "COLUMN|FILE", allow_negative_numbers = true)]
+    weights: Option<String>,
+    /// Whether the table's first row names its columns [default: detected]
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    header: Option<bool>,
+    /// The character between the table's cells, or `tab` [default: detected]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The decimal mark of the table's numbers [default: detected]
+    #[arg(long)]
+    decimal: Option<Decimal>,
+}
+
+/// For a file that no model describes yet.
+#[derive(Args)]
+#[command(next_help_heading = "Data")]
+pub struct TrainingFlags {
+    /// LIBSVM, CSV, TSV, IDX or .npy, plain or compressed; - is standard input
+    #[arg(help_heading = None)]
+    data: PathBuf,
+    /// The target column, by name or position (1 is the first, -1 the last) [default: the last]
+    #[arg(long, value_name = "COLUMN", allow_negative_numbers = true)]
+    target: Option<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', allow_negative_numbers = true)]
+    ignore: Vec<String>,
+    /// Columns to one-hot encode, whatever they hold
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', allow_negative_numbers = true)]
+    categorical: Vec<String>,
+    /// Whether LIBSVM indices start at 0 [default: yes if index 0 appears]
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    zero_based: Option<bool>,
+    #[command(flatten)]
+    file: FileFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Decimal {
+    Point,
+    Comma,
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err("give one ASCII character, or `tab`"),
+    }
+}
+
+impl FileFlags {
+    fn options(&self) -> Options {
+        Options {
+            labels: self.labels.clone(),
+            weights: self.weights.as_deref().map(WeightSource::column_or_file),
+            header: self.header,
+            delimiter: self.delimiter,
+            decimal: self.decimal.map(|mark| match mark {
+                Decimal::Point => DecimalMark::Point,
+                Decimal::Comma => DecimalMark::Comma,
+            }),
+            ..Options::default()
+        }
+    }
+
+    /// Reads `path` into the columns of `schema`.
+    pub fn read_like(&self, path: &Path, schema: &Schema) -> Result<Dataset, String> {
+        announce(vr_datasets::read_like(path, schema, &self.options()))
+    }
+
+    /// The files that these flags may name.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.labels.as_deref().into_iter().chain(self.weights.as_deref().map(Path::new))
+    }
+}
+
+impl TrainingFlags {
+    pub fn read<F: Element>(&self) -> Result<Dataset<F>, String> {
+        let options = Options {
+            target: self.target.clone(),
+            ignore: self.ignore.clone(),
+            categorical: self.categorical.clone(),
+            zero_based: self.zero_based,
+            ..self.file.options()
+        };
+        announce(vr_datasets::read(&self.data, &options))
+    }
+
+    /// Reads a further file, written like the training file, with its own file of labels.
+    pub fn read_test(
+        &self,
+        path: &Path,
+        labels: Option<&Path>,
+        schema: &Schema,
+    ) -> Result<Dataset, String> {
+        let options =
+            Options { labels: labels.map(Into::into), weights: None, ..self.file.options() };
+        announce(vr_datasets::read_like(path, schema, &options))
+    }
+
+    /// Every file that is read.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.file.paths().chain([self.data.as_path()])
+    }
+}
+
+/// Prints the reader's notices, and turns its error into words.
+fn announce<F: Element>(read: Result<Dataset<F>, ReadError>) -> Result<Dataset<F>, String> {
+    let data = read.map_err(|error| with_flags(&error.to_string()))?;
+    data.notices.iter().for_each(|notice| say(with_flags(notice)));
+    Ok(data)
+}
+
+/// The reader puts the names of its options in backticks; here they are flags.
+fn with_flags(message: &str) -> String {
+    let options = [
+        "labels",
+        "target",
+        "weights",
+        "ignore",
+        "categorical",
+        "header",
+        "delimiter",
+        "decimal",
+        "zero_based",
+    ];
+    options.iter().fold(message.into(), |message, option| {
+        message.replace(&format!("`{option}`"), &format!("--{}", option.replace('_', "-")))
+    })
+}

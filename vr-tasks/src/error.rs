@@ -1,0 +1,49 @@
+//! Why a job could not be done.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Bad settings, bad data, or a file that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each message documents its variant")]
+pub enum TaskError {
+    #[error(transparent)]
+    Setting(#[from] vr_core::Error),
+    #[error(transparent)]
+    Model(#[from] vr_models::ModelError),
+    #[error(transparent)]
+    Pairing(#[from] vr_mirror::PairingError),
+    #[error(transparent)]
+    Data(#[from] vr_datasets::SettingError),
+    #[error("{text:?} is not {expected}")]
+    Spelling { text: String, expected: String },
+    #[error("the data has no targets; name a file of labels or a target column")]
+    NoTargets,
+    #[error(
+        "every target is {0}, so there is nothing to classify; for a constant, choose the squared loss"
+    )]
+    OneClass(String),
+    #[error("the {loss} loss needs {needed}, but the targets are {found}")]
+    Targets { loss: &'static str, needed: &'static str, found: String },
+    #[error("{setting} does not apply to {context}")]
+    Inapplicable { setting: &'static str, context: String },
+    #[error("the data is too large for {0}: the objective overflows at the start; scale it down")]
+    Overflow(&'static str),
+    #[error("the scores of row {0} overflow")]
+    Scores(usize),
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: String },
+}
+
+impl TaskError {
+    pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+        |source| Self::Io { path: path.into(), source }
+    }
+
+    pub(crate) fn file(path: &Path, cause: impl Into<String>) -> Self {
+        Self::File { path: path.into(), cause: cause.into() }
+    }
+}

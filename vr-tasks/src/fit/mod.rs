@@ -1,0 +1,229 @@
+//! Training a linear, softmax or network model.
+
+mod linear;
+mod loss_scale;
+mod names;
+mod recursive;
+mod report;
+mod settings;
+mod step;
+mod training;
+
+use std::any::type_name;
+use std::time::Instant;
+
+pub use names::{Constraint, Geometry, LossKind, MethodKind};
+pub use report::Report;
+use serde_json::{Value, json};
+pub use settings::Settings;
+pub use training::Training;
+use vr_core::{Budget, Limits, Outcome, Status};
+use vr_datasets::Scaler;
+use vr_models::{Architecture, Float, Layer, Loss, Penalty, Samples};
+
+use crate::checkpoint::Identity;
+use crate::control::Course;
+use crate::{Control, Model, TaskError};
+
+/// The result of [`fit`].
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fitted {
+    /// The model, unless the run diverged or was interrupted.
+    pub model: Option<Model>,
+    /// How the run went.
+    pub report: Report,
+}
+
+/// Minimises the objective of [`Settings`] on `data`. The [crate] page has an example.
+pub fn fit<F: Float>(
+    data: &Training<F>,
+    settings: &Settings,
+    control: &mut Control,
+) -> Result<Fitted, TaskError> {
+    let started = Instant::now();
+    settings.check()?;
+    let kind = settings.loss.unwrap_or_else(|| data.default_loss().0);
+    let encoded = data.encode(kind)?;
+    if settings.loss.is_none() {
+        control.notice(format!("loss {kind}, for {}", data.default_loss().1));
+    }
+    let scaler = Scaler::fit(settings.scale, &data.features);
+    let matrix = scaler.apply(data.features.view())?;
+    let weights: Option<Vec<F>> = data.weights.map(|all| all.iter().map(|&s| F::of(s)).collect());
+    let samples = Samples::new(&matrix, &encoded.targets, weights.as_deref())?;
+    let identity = || {
+        let mut given = Settings { passes: None, ..settings.clone() }.given();
+        given.insert("precision".into(), type_name::<F>().into());
+        Identity { data: data.fingerprint(), settings: given }
+    };
+    let job = Job::new(samples, kind, encoded.outputs, settings, &identity, control)?;
+
+    let Solved { outcome, method, chosen, off_the_clock } = linear::solve(&job, control)?;
+    let status = job.status(&outcome, control)?;
+    let has_model = !matches!(status, Status::Diverged | Status::Interrupted);
+    let report = Report {
+        status,
+        method,
+        objective: outcome.assessment.objective.filter(|_| has_model),
+        gap: outcome.assessment.gap.filter(|gap| has_model && gap.is_finite()),
+        passes: outcome.work.samples as f64 / matrix.rows() as f64,
+        samples: outcome.work.samples,
+        gradients: outcome.work.gradients,
+        extra_gradients: outcome.work.extra_gradients + job.setup_gradients,
+        solve_seconds: started.elapsed().as_secs_f64() - off_the_clock,
+    };
+    let model = has_model.then(|| Model {
+        loss: job.loss,
+        layers: job.layers(outcome.x.as_slice()),
+        classes: encoded.classes,
+        schema: data.schema.clone(),
+        scaler,
+        training: job.record(&report, chosen),
+    });
+    Ok(Fitted { model, report })
+}
+
+/// A fit with nothing left open but the method's own settings.
+struct Job<'a, F: Float> {
+    samples: Samples<'a, F>,
+    architecture: Architecture<F>,
+    loss: Loss,
+    penalty: Penalty,
+    l1: f64,
+    tolerance: f64,
+    passes: f64,
+    settings: &'a Settings,
+    identity: &'a dyn Fn() -> Identity,
+    /// What choosing the defaults cost.
+    setup_gradients: u64,
+}
+
+/// What a method returns.
+struct Solved<F: Float> {
+    /// Its point is in the architecture's layout, for the raw rows.
+    outcome: Outcome<F>,
+    method: String,
+    /// The method's own choices, for the model's record.
+    chosen: Value,
+    /// Seconds that do not count as solving.
+    off_the_clock: f64,
+}
+
+impl<'a, F: Float> Job<'a, F> {
+    /// Chooses and announces what `settings` leave out.
+    fn new(
+        samples: Samples<'a, F>,
+        kind: LossKind,
+        outputs: usize,
+        settings: &'a Settings,
+        identity: &'a dyn Fn() -> Identity,
+        control: &mut Control,
+    ) -> Result<Self, TaskError> {
+        let (matrix, intercept) = (samples.matrix(), !settings.no_intercept);
+        let architecture =
+            Architecture::new(matrix.columns(), &settings.hidden, outputs, intercept)?;
+        let (mut scale, mut setup_gradients) = (settings.loss_scale.unwrap_or(1.0), 0);
+        if settings.loss_scale.is_none() && matches!(kind, LossKind::Huber | LossKind::Cauchy) {
+            (scale, setup_gradients) = loss_scale::robust_scale(samples, intercept, control)?;
+            control.notice(format!("loss scale {scale}, a robust deviation of the residuals"));
+        }
+        let mut l2 = settings.l2.unwrap_or(0.0);
+        if settings.l2.or(settings.l1).or(settings.nonconvex).is_none() {
+            l2 = samples.total_weight().recip();
+            let divisor = if samples.weights().is_some() { "total weight" } else { "rows" };
+            control.notice(format!("l2 {l2:.4e}, which is 1/{divisor}"));
+        }
+        // Few rows make few steps a pass, so they are given more passes.
+        let generous = (4e6 / matrix.rows() as f64).ceil().max(1000.0);
+        let (tolerance, passes) = match (architecture.is_linear(), size_of::<F>()) {
+            (false, _) => (0.0, 10.0),
+            (true, 4) => (1e-4, generous),
+            (true, _) => (1e-6, generous),
+        };
+        Ok(Self {
+            samples,
+            architecture,
+            loss: kind.at_scale(scale),
+            penalty: Penalty { l2, nonconvex: settings.nonconvex.unwrap_or(0.0) },
+            l1: settings.l1.unwrap_or(0.0),
+            tolerance: settings.tolerance.unwrap_or(tolerance),
+            passes: settings.passes.unwrap_or(passes),
+            settings,
+            identity,
+            setup_gradients,
+        })
+    }
+
+    fn course(&self) -> Course<'a> {
+        let limits = Limits::new(Budget::Passes(self.passes)).tolerance(self.tolerance);
+        let rows = self.samples.targets().len();
+        Course { limits, rows, budget: self.passes, identity: self.identity }
+    }
+
+    /// The run's status, corrected by what only the job knows.
+    fn status(&self, outcome: &Outcome<F>, control: &mut Control) -> Result<Status, TaskError> {
+        Ok(match outcome.status {
+            Status::Diverged if outcome.work.steps == 0 => {
+                return Err(TaskError::Overflow(type_name::<F>()));
+            }
+            Status::Interrupted => Status::Interrupted,
+            _ if !outcome.x.iter().all(|x| x.is_finite()) => Status::Diverged,
+            Status::NotConverged if !self.architecture.is_linear() => Status::Budget,
+            Status::Converged if self.has_no_minimiser(outcome) => {
+                control
+                    .notice("the classes are separable, so without a penalty no minimiser exists");
+                Status::NotConverged
+            }
+            status => status,
+        })
+    }
+
+    /// Whether the model separates the classes while nothing bounds its weights. Its gradient
+    /// then vanishes only because the weights are on their way to infinity.
+    fn has_no_minimiser(&self, outcome: &Outcome<F>) -> bool {
+        let is_bounded = self.penalty.l2 + self.l1 > 0.0
+            || self.settings.constraint.is_some_and(|set| set != Constraint::NonNegative);
+        if is_bounded || !matches!(self.loss, Loss::Logistic | Loss::Softmax) {
+            return false;
+        }
+        let scores = self.architecture.scores(outcome.x.as_slice(), self.samples.matrix());
+        let rows = scores.chunks_exact(self.architecture.outputs()).zip(self.samples.targets());
+        let mut counted = rows.enumerate().filter(|&(row, _)| self.samples.share(row) > 0.0);
+        counted.all(|(_, (scores, &y))| self.loss.row_value(scores, y).wide() < 0.5)
+    }
+
+    /// The layers as they are saved: softmax intercepts sum to zero, and two classes share one
+    /// output. Neither changes a prediction.
+    fn layers(&self, x: &[F]) -> Vec<Layer> {
+        let mut layers = self.architecture.unpack(x);
+        if let (Loss::Softmax, Some(Layer { weights, intercept })) = (self.loss, layers.last_mut())
+        {
+            let mean = intercept.iter().sum::<f64>() / intercept.len() as f64;
+            intercept.iter_mut().for_each(|b| *b -= mean);
+            if let [negative, positive] = &weights[..] {
+                *weights = vec![positive.iter().zip(negative).map(|(p, n)| p - n).collect()];
+                *intercept = vec![intercept[1] - intercept[0]];
+            }
+        }
+        layers
+    }
+
+    /// What the model file says about its training.
+    fn record(&self, report: &Report, chosen: Value) -> Value {
+        json!({
+            "given": self.settings.given(),
+            "l2": self.penalty.l2,
+            "l1": self.l1,
+            "nonconvex": self.penalty.nonconvex,
+            "tolerance": self.tolerance,
+            "budget": self.passes,
+            "precision": type_name::<F>(),
+            "method": report.method,
+            "chosen": chosen,
+            "status": report.status,
+            "objective": report.objective,
+            "gap": report.gap,
+            "passes": report.passes,
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! A fit by the recursive estimator.
+
+use vr_core::{BatchSize, Method, Oracle, Preset, Problem, Recursive};
+use vr_matrix::Matrix;
+use vr_models::{Architecture, Float, Loss, Objective, Samples, Standardisation};
+
+use super::step::model_step;
+use super::{Geometry, Job, Solved};
+use crate::statistics::Weighted;
+use crate::{Control, TaskError};
+
+/// Below this share of non-zeros, skipping the zeros outruns the dense kernels.
+const SPARSE_BELOW: f64 = 0.3;
+
+/// The same rows without their zeros, if the kernels will be faster on those.
+pub(super) fn sparser<F: Float>(matrix: &Matrix<F>) -> Option<Matrix<'static, F>> {
+    match matrix {
+        Matrix::Dense(dense)
+            if matrix.columns() > 64 && matrix.estimated_density() < SPARSE_BELOW =>
+        {
+            Some(dense.to_csr().into())
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn solve<F: Float>(
+    job: &Job<F>,
+    preset: Preset,
+    control: &mut Control,
+) -> Result<Solved<F>, TaskError> {
+    let (architecture, rows) = (&job.architecture, job.samples.targets().len());
+    let sparse = sparser(job.samples.matrix());
+    let matrix = sparse.as_ref().unwrap_or(job.samples.matrix());
+    let samples = Samples::new(matrix, job.samples.targets(), job.samples.weights())?;
+    let mut objective = Objective::new(samples, architecture.clone(), job.loss, job.penalty)?;
+    let method = with_defaults(job.settings.recursive_method(preset), architecture, rows);
+    let parameters = method.parameters(Some(rows))?;
+
+    let needs_columns = !method.has_step() || job.tolerance > 0.0;
+    let standard = needs_columns.then(|| Standardisation::of(&objective));
+    let preconditioner = standard.as_ref().filter(|_| !method.has_step());
+    let (mut start, mut curvatures) = (architecture.start(method.seed), None);
+    if let Some(standard) = preconditioner {
+        objective = objective.centred_by(standard);
+        start = standard.start(architecture, method.seed);
+        let curvatures = curvatures.insert(standard.curvatures(Some(parameters.batch())));
+        adopt_target_units(job, &mut start, curvatures);
+    } else if let Some(standard) = &standard {
+        objective = objective.measured_in(standard);
+    }
+    if job.settings.geometry == Some(Geometry::Entropy) {
+        let share = F::of(1.0 / architecture.weight_positions().count() as f64);
+        architecture.weight_positions().for_each(|at| start[at] = share + start[at].abs());
+    }
+
+    let mut course = job.course();
+    if job.tolerance > 0.0 {
+        let floor = rounding_floor(&mut objective, &start, job.tolerance);
+        course.limits = course.limits.absolute_tolerance(floor);
+    }
+    let step = model_step(job.settings, architecture, curvatures.as_deref())?;
+    let mut problem = Problem::with_step(objective, step);
+    let solver = Recursive::new(&mut problem, &start, &method)?;
+    let first_step = solver.clock().upcoming().step;
+    let origin = if preconditioner.is_some() { " at first, on standardised columns" } else { "" };
+    control
+        .notice(format!("method {}: {parameters}, step {first_step:.3e}{origin}", preset.name()));
+
+    let (mut outcome, off_the_clock) = control.drive(solver, &mut problem, &course)?;
+    if let Some(standard) = preconditioner {
+        standard.uncentre(outcome.x.as_mut_slice());
+    }
+    let chosen = serde_json::json!({ "parameters": parameters, "first_step": first_step });
+    Ok(Solved { outcome, method: preset.name().into(), chosen, off_the_clock })
+}
+
+/// A ReLU's gradient jumps, so a network's estimate goes stale long before a pass is over.
+fn with_defaults<F: Float>(method: Method, architecture: &Architecture<F>, rows: usize) -> Method {
+    if architecture.is_linear() || !method.preset.restarts() || rows <= 1024 {
+        return method;
+    }
+    Method {
+        checkpoint_batch: method.checkpoint_batch.or(Some(BatchSize::Sampled(1024))),
+        ..method
+    }
+}
+
+/// Starts a regression at its targets' centre. A network's last layer also takes on their
+/// spread, so that the layers below work on numbers near 1 whatever the targets' unit.
+fn adopt_target_units<F: Float>(job: &Job<F>, start: &mut [F], curvatures: &mut [f64]) {
+    if job.loss.classifies() {
+        return;
+    }
+    let (samples, architecture) = (job.samples, &job.architecture);
+    let mut targets =
+        Weighted::new(samples.targets().iter().map(|y| y.wide()), |i| samples.share(i));
+    let centre = match job.loss {
+        _ if !architecture.has_intercept() => 0.0,
+        Loss::Squared => targets.mean(),
+        _ => targets.median(),
+    };
+    let (weights, intercepts) = architecture.last_layer();
+    start[intercepts.clone()].fill(F::of(centre));
+    let spread = targets.robust_deviation(centre);
+    if !architecture.is_linear() && F::of(spread * spread).is_normal() {
+        start[weights.clone()].iter_mut().for_each(|w| *w *= F::of(spread));
+        weights.chain(intercepts).for_each(|at| curvatures[at] /= spread * spread);
+    }
+}
+
+/// A gradient norm that is mere rounding. A start that is already optimal has one, and no
+/// tolerance relative to that could ever be met.
+fn rounding_floor<F: Float>(objective: &mut Objective<F>, start: &[F], tolerance: f64) -> f64 {
+    let rows = objective.samples().targets().len();
+    let some_rows = (0..rows as u32).step_by(rows.div_ceil(256)).collect();
+    let loss = objective.batch_loss(&some_rows, start).filter(|loss| loss.is_finite());
+    let typical_slope = (2.0 * objective.loss().curvature() * loss.unwrap_or(0.0)).sqrt();
+    (8.0 * F::epsilon().wide()).min(tolerance) * typical_slope
+}

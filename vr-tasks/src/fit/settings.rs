@@ -1,0 +1,132 @@
+//! What a caller may say about a fit.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use vr_core::{BatchSize, Epochs, Error, Method, Preset};
+use vr_datasets::Scaling;
+
+use super::{Constraint, Geometry, LossKind, MethodKind};
+use crate::TaskError;
+
+/// The settings of [`fit`](super::fit), which minimises
+///
+/// > Σ sᵢ ℓ(model(xᵢ), yᵢ) / Σ sᵢ + (l2/2)‖w‖² + l1‖w‖₁ + nonconvex · Σ w²/(1 + w²).
+///
+/// Each is named after a flag of `vr fit`. `None` is chosen from the data.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Settings {
+    /// How to scale the features first. The penalties then apply to the scaled weights.
+    pub scale: Scaling,
+    /// By default logistic for two target values; softmax for text, IDX labels or at most 20
+    /// consecutive integers; and otherwise squared.
+    pub loss: Option<LossKind>,
+    /// The s > 0 of Huber and Cauchy. By default a robust deviation of the residuals.
+    pub loss_scale: Option<f64>,
+    /// The widths of the hidden layers; none for a linear model.
+    pub hidden: Vec<usize>,
+    /// At least 0. With none of the three penalties given, it is 1/Σ sᵢ.
+    pub l2: Option<f64>,
+    /// At least 0.
+    pub l1: Option<f64>,
+    /// At least 0.
+    pub nonconvex: Option<f64>,
+    /// Leaves the intercepts out.
+    pub no_intercept: bool,
+    /// A set for the weights.
+    pub constraint: Option<Constraint>,
+    /// The distance of the steps; by default Euclidean.
+    pub geometry: Option<Geometry>,
+    /// The algorithm.
+    pub method: MethodKind,
+    /// α > 0. With it a named method runs exactly as printed; without it, it is preconditioned.
+    pub step: Option<f64>,
+    /// η in [0, 1].
+    pub momentum: Option<f64>,
+    /// S ≥ 1.
+    pub batch: Option<usize>,
+    /// D.
+    pub checkpoint_batch: Option<BatchSize>,
+    /// Q ≥ 1.
+    pub epoch_length: Option<u64>,
+    /// PAGE's chance of a checkpoint at each step, in (0, 1].
+    pub probability: Option<f64>,
+    /// STORM's k, in place of a step.
+    pub storm_k: Option<f64>,
+    /// STORM's ω.
+    pub storm_omega: Option<f64>,
+    /// STORM's c, in place of a momentum.
+    pub storm_c: Option<f64>,
+    /// Restarts STORM's schedule after each pass.
+    pub storm_reset: bool,
+    /// Returns a uniformly random iterate in place of the last.
+    pub random_iterate: bool,
+    /// At least 0, where 0 runs the whole budget. By default 1e-6, in `f32` 1e-4, and for a
+    /// network 0.
+    pub tolerance: Option<f64>,
+    /// The budget. By default 10 for a network, and otherwise generous.
+    pub passes: Option<f64>,
+    /// Seeds every random choice.
+    pub seed: u64,
+}
+
+impl Settings {
+    /// Refuses what is wrong whatever the data, so that a caller can find out before loading it.
+    pub fn check(&self) -> Result<(), TaskError> {
+        let nonnegative = [
+            ("the L2 penalty", self.l2),
+            ("the L1 penalty", self.l1),
+            ("the non-convex penalty", self.nonconvex),
+            ("the tolerance", self.tolerance),
+            ("the number of passes", self.passes),
+        ];
+        for (name, value) in nonnegative {
+            Error::unless_nonnegative(name, value.unwrap_or(0.0))?;
+        }
+        Error::unless_positive("the loss scale", self.loss_scale.unwrap_or(1.0))?;
+        if self.loss_scale.is_some()
+            && !matches!(self.loss, Some(LossKind::Huber | LossKind::Cauchy))
+        {
+            let context = "any loss but huber and cauchy".into();
+            return Err(TaskError::Inapplicable { setting: "a loss scale", context });
+        }
+        if self.epoch_length.is_some() && self.probability.is_some() {
+            return Err(Error::Conflict("an epoch length", "a checkpoint probability").into());
+        }
+        let preset = match self.method {
+            MethodKind::Recursive(preset) => preset,
+            MethodKind::Auto => Preset::default(),
+        };
+        self.recursive_method(preset).parameters(Some(1))?;
+        Ok(())
+    }
+
+    /// `preset` with every setting of the method.
+    pub(crate) fn recursive_method(&self, preset: Preset) -> Method {
+        let Self { step, momentum, batch, checkpoint_batch, random_iterate, seed, .. } = *self;
+        let Self { storm_k, storm_omega, storm_c, storm_reset, .. } = *self;
+        let epochs = self.epoch_length.map(Epochs::Every).or(self.probability.map(Epochs::Random));
+        Method {
+            preset,
+            step,
+            momentum,
+            batch,
+            checkpoint_batch,
+            epochs,
+            storm_k,
+            storm_omega,
+            storm_c,
+            storm_reset,
+            random_iterate,
+            seed,
+        }
+    }
+
+    /// The settings that differ from the default. A record of these stays true when later
+    /// releases add more.
+    pub(crate) fn given(&self) -> Map<String, Value> {
+        let (all, defaults) = (serde_json::json!(self), serde_json::json!(Self::default()));
+        let fields = all.as_object().into_iter().flatten();
+        let given = fields.filter(|&(name, value)| defaults[name] != *value);
+        given.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+}

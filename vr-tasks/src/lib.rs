@@ -1,0 +1,38 @@
+//! Whole jobs on data. Whatever a caller leaves out is chosen from the data, announced and saved.
+//!
+//! ```
+//! use vr_datasets::generate::Generator;
+//! use vr_tasks::{Control, Settings, Status, fit};
+//!
+//! let data = Generator::default().classification::<f64>(2)?.data;
+//! let fitted = fit(&(&data).try_into()?, &Settings::default(), &mut Control::default())?;
+//! assert_eq!(fitted.report.status, Status::Converged);
+//!
+//! let predictions = fitted.model.expect("the run converged").predict(data.features)?;
+//! let metrics = predictions.metrics(data.targets.as_ref().unwrap(), None)?;
+//! assert!(metrics.accuracy > Some(0.8));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod checkpoint;
+mod compare;
+mod control;
+mod error;
+mod fit;
+mod metrics;
+mod model;
+mod output;
+mod predict;
+mod statistics;
+
+pub use compare::{Standing, compare_builtin};
+pub use control::{Control, Event};
+pub use error::TaskError;
+pub use fit::{
+    Constraint, Fitted, Geometry, LossKind, MethodKind, Report, Settings, Training, fit,
+};
+pub use metrics::Metrics;
+pub use model::Model;
+pub use output::{check_output, write_atomically};
+pub use predict::Predictions;
+pub use vr_core::Status;

@@ -1,0 +1,154 @@
+//! A trained model, and its file.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use vr_datasets::{Class, Scaler, Schema};
+use vr_models::{Architecture, Layer, Loss};
+
+use crate::{TaskError, write_atomically};
+
+/// Everything needed to predict from a raw file. Saving and loading keep every bit.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Model {
+    /// The loss that it was trained with, which says what its scores mean.
+    pub loss: Loss,
+    /// One layer if it is linear.
+    pub layers: Vec<Layer>,
+    /// The classes by rising value; empty for a regression. Of two, the second is the positive.
+    pub classes: Vec<Class>,
+    /// How a file becomes features.
+    pub schema: Schema,
+    /// How the features are scaled before the first layer.
+    pub scaler: Scaler,
+    /// A record of the settings and the outcome of training. Predictions do not read it.
+    pub training: Value,
+}
+
+/// The file's fields, in their order.
+#[derive(Serialize, Deserialize)]
+struct ModelFile {
+    format: u64,
+    loss: Loss,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    classes: Vec<Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    labels: Vec<String>,
+    #[serde(default)]
+    training: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    intercept: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    weights: Option<Vec<Vec<f64>>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    layers: Vec<Layer>,
+    scaler: Scaler,
+    schema: Schema,
+}
+
+impl Model {
+    /// The version of the file that [`save`](Self::save) writes.
+    pub const FORMAT: u64 = 1;
+
+    /// Writes the model as JSON. If that fails, any earlier file at `path` is left whole.
+    pub fn save(&self, path: &Path) -> Result<(), TaskError> {
+        write_atomically(path, |file| {
+            serde_json::to_writer(&mut *file, &ModelFile::from(self.clone()))?;
+            file.write_all(b"\n")
+        })
+    }
+
+    /// Reads and checks a model file.
+    pub fn load(path: &Path) -> Result<Self, TaskError> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u64,
+        }
+        let text = fs::read(path).map_err(TaskError::io(path))?;
+        let damaged = |cause: String| {
+            TaskError::file(path, format!("not a model, or a damaged one: {cause}"))
+        };
+        let Version { format } =
+            serde_json::from_slice(&text).map_err(|e| damaged(e.to_string()))?;
+        if format != Self::FORMAT {
+            let cause = format!("the model has format {format}, but this vr reads only format 1");
+            return Err(TaskError::file(path, cause));
+        }
+        let file: ModelFile = serde_json::from_slice(&text).map_err(|e| damaged(e.to_string()))?;
+        let model = Self::try_from(file).map_err(damaged)?;
+        model.packed().map_err(|error| damaged(error.to_string()))?;
+        Ok(model)
+    }
+
+    /// The architecture and its flat vector, once all the parts are found to fit each other.
+    pub(crate) fn packed(&self) -> Result<(Architecture, Vec<f64>), TaskError> {
+        let classes = self.classes.len();
+        let fits = if self.loss.classifies() { classes >= 2 } else { classes == 0 };
+        vr_core::Error::unless(
+            fits,
+            "the number of classes",
+            "one that suits the loss",
+            classes as f64,
+        )?;
+        let outputs = if classes > 2 { classes } else { 1 };
+        let hidden = &self.layers[..self.layers.len().saturating_sub(1)];
+        let hidden: Vec<usize> = hidden.iter().map(|layer| layer.intercept.len()).collect();
+        let architecture = Architecture::new(self.schema.width, &hidden, outputs, true)?;
+        let x = architecture.pack(&self.layers)?;
+        Ok((architecture, x))
+    }
+}
+
+impl From<Model> for ModelFile {
+    fn from(Model { loss, mut layers, classes, schema, scaler, training }: Model) -> Self {
+        let linear = if layers.len() == 1 { layers.pop() } else { None };
+        let (weights, intercept) = linear.map(|layer| (layer.weights, layer.intercept)).unzip();
+        let value = |class: &Class| match class.value {
+            _ if !schema.text_labels.is_empty() => Value::from(class.label.as_str()),
+            whole if whole as i32 as f64 == whole => Value::from(whole as i32),
+            number => Value::from(number),
+        };
+        let values = classes.iter().map(value).collect();
+        let labels = classes.into_iter().map(|class| class.label).collect();
+        let format = Model::FORMAT;
+        Self {
+            format,
+            loss,
+            classes: values,
+            labels,
+            training,
+            intercept,
+            weights,
+            layers,
+            scaler,
+            schema,
+        }
+    }
+}
+
+impl TryFrom<ModelFile> for Model {
+    type Error = String;
+
+    fn try_from(file: ModelFile) -> Result<Self, String> {
+        let ModelFile { loss, classes, labels, training, mut layers, scaler, schema, .. } = file;
+        match (file.weights, file.intercept) {
+            (Some(weights), Some(intercept)) if layers.is_empty() => {
+                layers.push(Layer { weights, intercept });
+            }
+            (None, None) if !layers.is_empty() => {}
+            _ => return Err("it needs either `weights` and `intercept`, or `layers`".into()),
+        }
+        if classes.len() != labels.len() {
+            return Err("`classes` and `labels` differ in length".into());
+        }
+        // A text class stands for its position.
+        let class = |(position, (value, label)): (usize, (Value, String))| Class {
+            value: value.as_f64().unwrap_or(position as f64),
+            label,
+        };
+        let classes = classes.into_iter().zip(labels).enumerate().map(class).collect();
+        Ok(Self { loss, layers, classes, schema, scaler, training })
+    }
+}

@@ -1,0 +1,74 @@
+//! Writing a file so that no failure leaves it half written.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::TaskError;
+
+/// Writes a file beside `path`, and renames it over `path` once it is whole and on the disk.
+/// A link is followed, and a device or pipe is written directly.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), TaskError> {
+    let fill = |file: &fs::File| {
+        let mut writer = BufWriter::new(file);
+        write(&mut writer).and_then(|()| writer.flush())
+    };
+    let replace = || {
+        if is_stream(path) {
+            return fill(&fs::OpenOptions::new().write(true).open(path)?);
+        }
+        let temporary = temporary_beside(path)?;
+        fill(temporary.as_file())?;
+        if let Ok(previous) = path.metadata() {
+            temporary.as_file().set_permissions(previous.permissions())?;
+        }
+        temporary.as_file().sync_all()?;
+        temporary.persist(resolve(path)?)?;
+        Ok(())
+    };
+    replace().map_err(TaskError::io(path))
+}
+
+/// Refuses, before any work is done, an output that cannot be written or that is also one of
+/// the `others`.
+pub fn check_output(path: &Path, others: &[&Path]) -> Result<(), TaskError> {
+    if path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
+        return Err(TaskError::file(path, "this is a folder, but the output must be a file"));
+    }
+    if is_stream(path) {
+        return Ok(());
+    }
+    let target = resolve(path).map_err(TaskError::io(path))?;
+    if others.iter().any(|other| resolve(other).is_ok_and(|other| other == target)) {
+        return Err(TaskError::file(path, "the output would overwrite another file of this job"));
+    }
+    if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+        return Err(TaskError::file(path, "the file is read-only"));
+    }
+    temporary_beside(path).map(drop).map_err(TaskError::io(path))
+}
+
+fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// The absolute path without links, of a file that need not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|error| {
+        let absolute = std::path::absolute(path)?;
+        let (folder, name) = absolute.parent().zip(absolute.file_name()).ok_or(error)?;
+        Ok(folder.canonicalize()?.join(name))
+    })
+}
+
+fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let target = resolve(path)?;
+    // Made like any new file, so that it gets the user's usual permissions.
+    let create = |name: &Path| fs::File::create_new(name);
+    tempfile::Builder::new().prefix(".vr-").make_in(target.parent().unwrap_or(&target), create)
+}
