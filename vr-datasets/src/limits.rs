@@ -1,5 +1,6 @@
 //! What the readers refuse, and allocation that fails with an error instead of an abort.
 
+use std::hint::black_box;
 use std::sync::LazyLock;
 
 use sysinfo::System;
@@ -18,7 +19,9 @@ pub const MAX_CLASSES: usize = 100_000;
 pub const MAX_LEVELS: usize = 1000;
 
 /// Requests below this size are not worth asking the system about.
-const SMALL_BYTES: u64 = 64 << 20;
+const SMALL_BYTES: u64 = 2 << 20;
+/// Kept free for the many small allocations, whose failure would abort the process.
+const HEADROOM_BYTES: usize = 40 << 20;
 
 /// Memory and swap, or the container's share. Past it, an allocation may succeed and the process
 /// be killed later.
@@ -31,10 +34,27 @@ static MEMORY_BYTES: LazyLock<u64> = LazyLock::new(|| {
 
 /// Makes room for `more` values.
 pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<(), Cause> {
-    let bytes = (values.len().saturating_add(more) as u64).saturating_mul(size_of::<T>() as u64);
-    let fits = (bytes < SMALL_BYTES || bytes <= *MEMORY_BYTES)
-        && (values.try_reserve(more).is_ok() || values.try_reserve_exact(more).is_ok());
-    if fits { Ok(()) } else { Err(Cause::Memory(bytes)) }
+    let needed = values.len().saturating_add(more);
+    if needed <= values.capacity() {
+        return Ok(());
+    }
+    let bytes = (needed as u64).saturating_mul(size_of::<T>() as u64);
+    let is_small = bytes < SMALL_BYTES;
+    if is_small || bytes <= *MEMORY_BYTES {
+        // Under a cap on the address space, doubling may fail where the exact size does not.
+        for grow in [Vec::try_reserve, Vec::try_reserve_exact] {
+            if grow(values, more).is_ok() && (is_small || has_headroom()) {
+                return Ok(());
+            }
+            values.shrink_to_fit();
+        }
+    }
+    Err(Cause::Memory(bytes))
+}
+
+fn has_headroom() -> bool {
+    let mut probe = Vec::<u8>::new();
+    black_box(&mut probe).try_reserve_exact(HEADROOM_BYTES).is_ok()
 }
 
 /// An empty vector with room for `capacity` values.

@@ -122,6 +122,7 @@ fn decoder<F: Element>(header: &Header) -> Result<Decoder<F>, Cause> {
         (Number::Signed, 8) => from!(i64),
         (Number::Float, 4) => from!(f32),
         (Number::Float, 8) => from!(f64),
+        (Number::Float, 2) => return Err(Cause::ElementType("float16".to_owned())),
         (_, bytes) => return Err(Cause::ElementType(format!("of {bytes} bytes"))),
     })
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use csv::ByteRecord;
 use csv_core::ReadFieldResult;
-use memchr::memchr;
+use memchr::{memchr, memchr_iter};
 
-use crate::cell;
+use crate::limits::MAX_TABLE_COLUMNS;
+use crate::{Cause, ReadError, cell};
 
 /// In order of preference: commas and spaces also occur inside cells.
 const DELIMITERS: [u8; 5] = *b"\t;|, ";
@@ -48,11 +49,22 @@ pub(super) fn records(bytes: &[u8], delimiter: u8) -> impl Iterator<Item = Recor
     let records = reader.into_byte_records().map_while(Result::ok).map(move |mut cells| {
         let offset = record_start(bytes, cells.position().map_or(0, |at| at.byte() as usize));
         if delimiter == b' ' {
-            cells = cells.iter().filter(|cell| !cell.is_empty()).collect();
+            cells = without_padding(&cells);
         }
         Record { cells, offset }
     });
     records.filter(|record| record.extent() > 0)
+}
+
+/// Makes a run of spaces one delimiter, and keeps a comment's `#` with the word after it.
+fn without_padding(cells: &ByteRecord) -> ByteRecord {
+    let mut words = cells.iter().filter(|cell| !cell.is_empty()).peekable();
+    let mut record = ByteRecord::new();
+    if words.next_if(|word| *word == b"#").is_some() {
+        record.push_field(&[b"# ", words.next().unwrap_or_default()].concat());
+    }
+    record.extend(words);
+    record
 }
 
 /// A tokeniser's position lies before the empty lines that it is about to skip.
@@ -75,6 +87,18 @@ pub(super) fn whole_records(lines: &[u8], delimiter: u8) -> usize {
         }
     }
     record_start(lines, end)
+}
+
+/// Refuses a line with too many cells before any memory is spent on them.
+pub(super) fn check_width(head: &[u8]) -> Result<(), ReadError> {
+    let is_wide = |line: &[u8]| {
+        line.len() >= MAX_TABLE_COLUMNS
+            && DELIMITERS.iter().any(|&mark| memchr_iter(mark, line).count() >= MAX_TABLE_COLUMNS)
+    };
+    match head.split(|&byte| byte == b'\n').position(is_wide) {
+        Some(index) => Err(ReadError::from(Cause::WideTable).on_line(index as u64 + 1)),
+        None => Ok(()),
+    }
 }
 
 /// The commonest number of cells in a row, the earliest in a tie, and how many rows have it.

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::dialect::{self, Record};
 use crate::cell::{self, Notation};
 use crate::error::{excerpt, listing};
-use crate::limits::MAX_TABLE_COLUMNS;
 use crate::text::count_lines;
 use crate::{Cause, DecimalMark, Options, ReadError, Role, Schema};
 
@@ -32,12 +31,10 @@ impl Layout {
         options: &Options,
         notices: &mut Vec<String>,
     ) -> Result<Self, ReadError> {
+        dialect::check_width(head)?;
         let line = |record: &Record| count_lines(&head[..record.offset]) as u64 + 1;
         let delimiter = options.delimiter.unwrap_or_else(|| dialect::detect_delimiter(head));
         let mut rows: Vec<_> = dialect::records(head, delimiter).take(SAMPLE_ROWS).collect();
-        if let Some(wide) = rows.iter().find(|row| row.cells.len() > MAX_TABLE_COLUMNS) {
-            return Err(ReadError::from(Cause::WideTable).on_line(line(wide)));
-        }
         let length = dialect::usual_length(&rows).0;
         let top = Top::new(&rows, length, schema);
         let titles = top.count_titles();

@@ -28,6 +28,20 @@ fn every_way_of_saving_gives_the_same_data(#[case] text: &str) {
 }
 
 #[test]
+fn numpy_names_columns_in_a_comment() {
+    assert_eq!(
+        load("# made by hand today\n# a b y\n1 2 3\n4 5 6\n").schema.feature_names(),
+        ["a", "b"]
+    );
+}
+
+#[test]
+fn a_table_past_the_width_limit_is_refused() {
+    let text = "1,".repeat(vr_datasets::limits::MAX_TABLE_COLUMNS + 1);
+    assert_refused(load_with(text, &Options::default()), "line 1: the table is past the limit");
+}
+
+#[test]
 fn utf16_is_read_by_its_byte_order_mark() {
     let text = format!("\u{feff}{CLEAN}");
     assert_eq!(load(Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes))), load(CLEAN));
