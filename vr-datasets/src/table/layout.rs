@@ -1,6 +1,6 @@
 //! Where a table's header and data are, and how its numbers are written.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::dialect::{self, Record};
 use crate::cell::{self, Notation};
@@ -219,16 +219,18 @@ fn counts_up(row: &Record, fewest: usize) -> bool {
     })
 }
 
+/// R writes no name above its row names, which are distinct and either words or a count.
+fn lacks_index_name(header: &Record, sample: &[Record]) -> bool {
+    let row_names: HashSet<_> = sample.iter().map(|row| row.cell(0)).collect();
+    let first = sample[0].cell(0);
+    sample.iter().all(|row| row.extent() == header.cells.len() + 1)
+        && row_names.len() == sample.len()
+        && (first == b"1" || cell::is_word(first))
+}
+
 /// A header's names, with repeats numbered `x`, `x.1`, `x.2`.
 fn names(header: &Record, sample: &[Record]) -> Result<Vec<String>, ReadError> {
-    // R leaves out the cell above its row names.
-    let lacks_index = sample.iter().all(|row| row.extent() == header.cells.len() + 1)
-        && sample
-            .iter()
-            .all(|row| row.cell(0) != sample[0].cell(0) || row.offset == sample[0].offset)
-        && sample.iter().all(|row| !row.cell(0).contains(&b'.'))
-        && (sample[0].cell(0) == b"1" || cell::is_word(sample[0].cell(0)));
-    let mut names = vec![String::new(); usize::from(lacks_index)];
+    let mut names = vec![String::new(); usize::from(lacks_index_name(header, sample))];
     let mut seen = HashMap::new();
     let used = sample.iter().map(Record::extent).max().unwrap_or(0).max(header.extent());
     for (position, cell) in header.cells.iter().take(used).enumerate() {

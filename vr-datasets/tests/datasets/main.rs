@@ -35,7 +35,7 @@ fn load_like(train: &Dataset, bytes: impl AsRef<[u8]>) -> Result<Dataset, ReadEr
 
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(result: Result<T, impl ToString>, expected: &str) {
-    let message = result.err().expect("the input should be refused").to_string();
+    let message = result.expect_err("the input should be refused").to_string();
     assert!(message.contains(expected), "{message:?} lacks {expected:?}");
 }
 
