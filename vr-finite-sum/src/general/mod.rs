@@ -46,7 +46,7 @@ pub use lower_bound::LowerBound;
 pub use sdca::{RidgeSum, Sdca};
 pub use slow_for_sdca::SlowForSdca;
 pub use svrg::Svrg;
-pub(crate) use svrg::checked_mean_epoch;
+pub(crate) use svrg::{checked_mean_epoch, draw_epoch_length};
 
 use vr_core::Work;
 

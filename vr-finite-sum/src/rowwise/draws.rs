@@ -1,0 +1,56 @@
+//! Random rows, drawn early so that they can be fetched before their turn.
+
+use serde::{Deserialize, Serialize};
+use vr_core::{Generator, draw_indices};
+
+/// How many steps before its turn a row is known.
+const AHEAD: usize = 4;
+const BLOCK: usize = 64;
+
+/// Independent draws from a list of tickets, in which a row may appear several times or never.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Draws {
+    tickets: Vec<u32>,
+    queue: Vec<u32>,
+    next: usize,
+    generator: Generator,
+}
+
+impl Draws {
+    /// Row i gets `counts[i]` tickets. There are between 1 and 2³² − 1 in all.
+    pub fn new(counts: &[u32], mut generator: Generator) -> Self {
+        let rows = (0..).zip(counts).flat_map(|(row, &n)| std::iter::repeat_n(row, n as usize));
+        let (tickets, mut queue) = (rows.collect::<Vec<u32>>(), Vec::new());
+        draw_rows(&tickets, &mut generator, &mut queue);
+        Self { tickets, queue, next: 0, generator }
+    }
+
+    /// The row that is next.
+    #[inline(always)]
+    pub fn upcoming(&self) -> usize {
+        self.queue[self.next] as usize
+    }
+
+    /// Takes the next row, and also names one whose turn is near.
+    #[inline(always)]
+    pub fn take(&mut self) -> (usize, usize) {
+        let rows = (self.upcoming(), self.queue[self.next + AHEAD] as usize);
+        self.next += 1;
+        if self.next + AHEAD == BLOCK {
+            self.refill();
+        }
+        rows
+    }
+
+    fn refill(&mut self) {
+        let waiting: [u32; AHEAD] = std::array::from_fn(|k| self.queue[self.next + k]);
+        draw_rows(&self.tickets, &mut self.generator, &mut self.queue);
+        self.queue[..AHEAD].copy_from_slice(&waiting);
+        self.next = 0;
+    }
+}
+
+fn draw_rows(tickets: &[u32], generator: &mut Generator, rows: &mut Vec<u32>) {
+    draw_indices(generator, tickets.len() as u32, BLOCK, rows);
+    rows.iter_mut().for_each(|drawn| *drawn = tickets[*drawn as usize]);
+}

@@ -1,0 +1,165 @@
+//! Step sizes, centres and sampling odds: as given, or chosen from the data.
+
+use serde::{Deserialize, Serialize};
+use vr_core::Error;
+use vr_matrix::{Matrix, Row};
+use vr_models::Float;
+
+use crate::LinearProblem;
+
+/// A column is centred if its squared mean exceeds this share of its mean square. It is then
+/// non-zero in as large a share of the rows, so centring it keeps a sparse step sparse.
+const OFF_CENTRE: f64 = 0.9;
+/// What an intercept adds to a row's scaled squared norm, whose mean is 2.
+const INTERCEPT_SCALE: f64 = 0.25;
+/// A row gets a ticket for each time that it is this much steeper than the mean.
+const STEEPNESS_PER_TICKET: f64 = 1.25;
+
+/// All that differs between a method as printed and a method left to itself.
+pub(super) struct Tuning {
+    /// The step size of each column.
+    pub steps: Vec<f64>,
+    pub intercept_step: f64,
+    pub centre: Centre,
+    /// Rows are drawn in proportion to these.
+    pub tickets: Vec<u32>,
+}
+
+/// A row c that is subtracted from every row. The intercept takes up the difference.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Centre {
+    /// In the storage of the matrix: empty if that is dense.
+    indices: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Centre {
+    fn new<F: Float>(centres: &[f64], like: &Matrix<F>) -> Self {
+        let used = (0..).zip(centres).filter(|(_, centre)| **centre != 0.0);
+        let (indices, values): (Vec<u32>, Vec<f64>) = used.unzip();
+        match like {
+            Matrix::Dense(_) if !values.is_empty() => {
+                Self { indices: vec![], values: centres.into() }
+            }
+            _ => Self { indices, values },
+        }
+    }
+
+    /// c, unless it is zero.
+    #[inline(always)]
+    pub fn row(&self) -> Option<Row<'_, f64>> {
+        match (&self.indices[..], &self.values[..]) {
+            (_, []) => None,
+            ([], values) => Some(Row::Dense(values)),
+            (indices, values) => Some(Row::Sparse(indices, values)),
+        }
+    }
+}
+
+impl Tuning {
+    /// One step size, the raw rows, and uniform draws.
+    pub fn as_printed<F: Float>(problem: &LinearProblem<F>, step: f64) -> Result<Self, Error> {
+        Ok(Self {
+            steps: vec![Error::unless_positive("the step", step)?; problem.matrix().columns()],
+            intercept_step: step,
+            centre: Centre::default(),
+            tickets: vec![1; problem.rows()],
+        })
+    }
+
+    /// Centres and scales the columns, draws steep rows more often, and steps by 1/(2L), where
+    /// L bounds the curvature of any drawn row in the scaled coordinates.
+    pub fn from_data<F: Float>(problem: &LinearProblem<F>) -> Result<Self, Error> {
+        let columns = Columns::of(problem);
+        let scales = columns.scales()?;
+        let intercept = if problem.has_intercept() { INTERCEPT_SCALE } else { 0.0 };
+        let mut steepness = scaled_squares(problem.matrix(), &columns.centres, &scales);
+        for (steepness, share) in steepness.iter_mut().zip(problem.shares()) {
+            *steepness = share * problem.loss().curvature() * (*steepness + intercept);
+        }
+
+        let mean = steepness.iter().sum::<f64>() / problem.rows() as f64;
+        let per_ticket = if mean > 0.0 { STEEPNESS_PER_TICKET * mean } else { 1.0 };
+        let tickets: Vec<u32> =
+            steepness.iter().map(|own| ((own / per_ticket).ceil() as u32).max(1)).collect();
+        let total: f64 = tickets.iter().map(|&count| f64::from(count)).sum();
+        Error::unless(total <= u32::MAX.into(), "the sum of the rows' odds", "below 2^32", total)?;
+
+        let weighted = steepness.iter().zip(&tickets).map(|(own, &n)| own * total / f64::from(n));
+        let step = if mean > 0.0 { 0.5 / weighted.fold(0.0, f64::max) } else { 1.0 };
+        Ok(Self {
+            steps: scales.iter().map(|scale| step * scale).collect(),
+            intercept_step: step * intercept,
+            centre: Centre::new(&columns.centres, problem.matrix()),
+            tickets,
+        })
+    }
+}
+
+/// The weighted statistics of each centred column.
+struct Columns {
+    centres: Vec<f64>,
+    /// E (x − centre)².
+    squares: Vec<f64>,
+    /// P(x ≠ 0).
+    densities: Vec<f64>,
+}
+
+impl Columns {
+    fn of<F: Float>(problem: &LinearProblem<F>) -> Self {
+        let matrix = problem.matrix();
+        let mut sums = vec![[0.0; 3]; matrix.columns()];
+        for (row, share) in problem.shares().iter().enumerate() {
+            matrix.row(row).for_each(|j, x| {
+                let ([density, mean, square], x) = (&mut sums[j], x.wide());
+                *density += share * f64::from(x != 0.0);
+                *mean += share * x;
+                *square += share * x * x;
+            });
+        }
+        let densities = sums.iter().map(|[density, ..]| *density).collect();
+        let mut squares: Vec<f64> = sums.iter().map(|[.., square]| *square).collect();
+        let mut centres = vec![0.0; sums.len()];
+        let is_off_centre = |&j: &usize| sums[j][1].powi(2) > OFF_CENTRE * sums[j][2];
+        let off_centre: Vec<usize> = (0..sums.len()).filter(is_off_centre).collect();
+        if problem.has_intercept() && !off_centre.is_empty() {
+            let moments = matrix.column_moments(problem.samples().weights());
+            for j in off_centre {
+                (centres[j], squares[j]) = (moments.mean[j], moments.variance[j]);
+            }
+        }
+        Self { centres, squares, densities }
+    }
+
+    /// The sum of two preconditioners, each of which gives rows a mean squared norm of 1: one that
+    /// treats all columns alike, and one that gives their non-zero entries one size. No column's
+    /// step is then below half of what the better of the two would allow it.
+    fn scales(&self) -> Result<Vec<f64>, Error> {
+        let square = Error::unless_nonnegative("the rows' mean square", self.squares.iter().sum())?;
+        let alike = if square.is_normal() { square.recip() } else { 0.0 };
+        let nonzeros = self.densities.iter().sum::<f64>().max(1.0);
+        let scale = |j: usize| match self.densities[j] / self.squares[j] / nonzeros {
+            equalising if equalising.is_finite() => alike + equalising,
+            // The gradient of a constant column is rounding error, which must not be magnified.
+            _ => self.centres[j].powi(2).max(1.0).recip(),
+        };
+        Ok((0..self.squares.len()).map(scale).collect())
+    }
+}
+
+/// Σⱼ scaleⱼ·(xⱼ − cⱼ)² for each row.
+fn scaled_squares<F: Float>(matrix: &Matrix<F>, centres: &[f64], scales: &[f64]) -> Vec<f64> {
+    let term = |j: usize, x: f64| scales[j] * (x - centres[j]).powi(2);
+    let centred: Vec<u32> =
+        (0..).zip(centres).filter(|(_, c)| **c != 0.0).map(|(j, _)| j).collect();
+    let square = |row: Row<F>| {
+        let mut sum = 0.0;
+        row.for_each(|j, x| sum += term(j, x.wide()));
+        if let Row::Sparse(stored, _) = row {
+            let absent = centred.iter().filter(|j| stored.binary_search(j).is_err());
+            sum += absent.map(|&j| term(j as usize, 0.0)).sum::<f64>();
+        }
+        sum
+    };
+    (0..matrix.rows()).map(|row| square(matrix.row(row))).collect()
+}
