@@ -20,7 +20,7 @@ pub(crate) fn norm(values: impl Iterator<Item = f64> + Clone, p: f64) -> f64 {
 ///
 /// The inverse of the norm is concave in ν, so Newton's method climbs to the root from below.
 pub(crate) fn shrink_into_ball(point: &mut [f64], rates: &[f64], radius: f64) -> f64 {
-    let mut multiplier = 0.0;
+    let mut multiplier = 0.0_f64;
     for _ in 0..MAX_ROUNDS {
         let damping = rates.iter().map(|rate| (1.0 + multiplier * rate).recip());
         let shrunk = point.iter().zip(damping.clone()).map(|(value, damping)| value * damping);
@@ -33,6 +33,10 @@ pub(crate) fn shrink_into_ball(point: &mut [f64], rates: &[f64], radius: f64) ->
         let slope: f64 =
             shrunk.zip(slopes).map(|(value, slope)| (value / norm).powi(2) * slope).sum();
         multiplier += excess / slope;
+    }
+    if rates.iter().any(|rate| (multiplier * rate).is_infinite()) {
+        // An overflow must show, and not pass for a point at the centre.
+        multiplier = f64::NAN;
     }
     point.iter_mut().zip(rates).for_each(|(value, rate)| *value /= 1.0 + multiplier * rate);
     multiplier

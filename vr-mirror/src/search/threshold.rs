@@ -82,7 +82,8 @@ impl ThresholdSearch {
             let newton = below.trial + CAUTION * (below.mass - total) / below.rate;
             let next = self.survey(newton.next_down().max(below.lowest));
             if next.mass <= total || next.count == 0 {
-                let depth = (total - next.mass) / below.rate;
+                // Rounding in the mass must not take θ back below a level that was passed.
+                let depth = ((total - next.mass) / below.rate).min(next.trial - below.trial);
                 return Threshold { anchor: next.trial, depth, passed: below.trial };
             }
             below = next;

@@ -11,7 +11,7 @@ use crate::coefficients::with_values;
 use crate::metric::{Metric, Quadratic};
 use crate::regularisers::Elastic;
 use crate::scalar::clamp;
-use crate::search::{Threshold, ThresholdSearch, norm, shrink_into_ball};
+use crate::search::{Threshold, ThresholdSearch, shrink_into_ball};
 use crate::sets::Coupling;
 
 /// The step on a set that ties the coordinates together. With zᵢ = dᵢxᵢ − α·hᵢ and
@@ -83,13 +83,16 @@ impl<F: Real> Projected<F> {
         }
     }
 
-    /// No stationary point has a larger θ/α. Under a tiny α, the rounding error of x would
-    /// otherwise pass for a huge multiplier, and make every later residual look small.
+    /// A bound on θ/α that holds at every feasible x, once x⁺ is known. Under a tiny α, the
+    /// rounding error of x would otherwise pass for a huge multiplier.
     fn multiplier_limit(&self, x: &[F], gradient: &[f64]) -> f64 {
         let Elastic { l1, l2 } = &self.penalty;
         let slopes = gradient.iter().zip(widen(x)).map(|(gradient, x)| gradient + l2 * x);
-        let size = norm(slopes.enumerate().map(|(i, slope)| slope.abs() + l1.at(i)), 2.0);
-        if let Coupling::L2Ball(radius) = self.set { size / radius } else { size }
+        let sizes = slopes.enumerate().map(|(i, slope)| slope.abs() + l1.at(i));
+        let Coupling::L2Ball(_) = self.set else { return sizes.fold(0.0, f64::max) };
+        let weights = self.point.iter().zip(&self.rates).map(|(next, rate)| rate * next.abs());
+        let pull: f64 = weights.clone().zip(sizes).map(|(weight, size)| weight * size).sum();
+        pull / weights.zip(&self.point).map(|(weight, next)| weight * next.abs()).sum::<f64>()
     }
 
     /// Sets the rates ρ, the levels that θ is taken from, and in `self.point` the signs of x⁺.
@@ -119,10 +122,16 @@ impl<F: Real> Projected<F> {
     }
 }
 
+/// The `FnOnce` bound matters: pulp would call any other closure through a shim that is not
+/// inlined, and so is compiled without the wider instructions.
+fn vectorize(work: impl FnOnce()) {
+    pulp::Arch::new().dispatch(work);
+}
+
 impl<F: Real> Step<F> for Projected<F> {
     fn apply(&mut self, x: &mut [F], h: &[F], alpha: F) {
         // Too long to inline into every solver, so it picks its own vector instructions.
-        pulp::Arch::new().dispatch(
+        vectorize(
             #[inline(always)]
             || {
                 self.solve(x, h, alpha.wide());
@@ -150,8 +159,9 @@ impl<F: Real> Step<F> for Projected<F> {
 
     /// The separable residual of the Lagrangian.
     fn residual(&mut self, x: &[F], alpha: f64, gradient: &mut [f64]) {
+        let multiplier = self.solve(x, gradient, alpha) / alpha;
         let limit = self.multiplier_limit(x, gradient);
-        let multiplier = clamp(self.solve(x, gradient, alpha) / alpha, -limit, limit);
+        let multiplier = clamp(multiplier, -limit, limit);
         let Elastic { l1, l2 } = &self.penalty;
         let points = widen(x).zip(&self.point);
         for (i, (gradient, (x, next))) in gradient.iter_mut().zip(points).enumerate() {

@@ -49,7 +49,8 @@ impl<F: Real> Separable<F> {
     /// `points` gives each coordinate of x, and the place for its successor.
     #[inline(always)]
     fn sweep<'a>(&mut self, points: impl Iterator<Item = (F, &'a mut F)>, h: &[F], alpha: F) {
-        let [l2, lower, upper] = [self.penalty.l2, self.bounds.lower, self.bounds.upper].map(F::of);
+        let (lower, upper) = (F::of(self.bounds.lower), F::of(self.bounds.upper));
+        let l2 = F::of(self.penalty.l2);
         self.metric.set_ridge(alpha * l2);
         with_values!(rates in &self.metric.rates, h.len() => {
             with_values!(strengths in &self.l1, h.len() => {

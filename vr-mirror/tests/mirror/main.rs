@@ -1,0 +1,9 @@
+//! The crate's tests, in one binary.
+
+mod bad_input;
+mod cases;
+mod optimality;
+mod residual;
+mod runs;
+mod steps;
+mod theory;
