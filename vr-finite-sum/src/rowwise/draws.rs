@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use vr_core::{Generator, draw_indices};
 
 /// How many steps before its turn a row is known.
-const AHEAD: usize = 4;
-const BLOCK: usize = 64;
+const AHEAD: usize = 6;
+const BLOCK: usize = 256;
 
 /// Independent draws from a list of tickets, in which a row may appear several times or never.
 #[derive(Debug, Clone, Serialize, Deserialize)]

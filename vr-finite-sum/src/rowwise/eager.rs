@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use vr_core::Buffer;
-use vr_matrix::{Row, add_scaled, dot};
+use vr_matrix::{Row, dot};
 use vr_models::Float;
 
 use super::penalty::Net;
@@ -34,15 +34,14 @@ impl Weights for Eager {
 
     #[inline(always)]
     fn push<F: Float>(&mut self, x: Row<F>, changes: &[f64], shares: Shares) {
-        let kick = shares.kick * changes[0];
-        for ((w, step), x) in self.weights.iter_mut().zip(&*self.steps).zip(x.values()) {
-            *w -= step * x.wide() * kick;
+        let (pairs, change) = (self.weights.iter_mut().zip(&mut *self.average), changes[0]);
+        for (((w, g), &step), x) in pairs.zip(&*self.steps).zip(x.values()) {
+            (*w, *g) = shares.apply((*w, *g), step, x.wide(), change);
         }
-        add_scaled(shares.keep * changes[0], x.values(), &mut self.average);
     }
 
     #[inline(always)]
-    fn tick(&mut self) {
+    fn tick(&mut self, _width: usize) {
         let net = self.net;
         for ((w, &g), &span) in self.weights.iter_mut().zip(&*self.average).zip(&*self.spans) {
             *w = net.advance(*w, g, span);

@@ -34,41 +34,52 @@ impl Memory {
         }
     }
 
-    /// One step on a random row. `scratch` is as wide as the scores.
+    /// A step on each of `ROWS` random rows, whose slopes are all taken before the first.
+    /// `scratch` has room for their scores.
     #[inline(always)]
-    pub fn visit<F: Float>(
+    pub fn visit<const ROWS: usize, F: Float>(
         &mut self,
         problem: &LinearProblem<F>,
         model: &mut Model<impl Weights>,
         scratch: &mut [f64],
     ) {
-        let ((i, soon), width) = (self.draws.take(), scratch.len());
-        self.prefetch(problem, soon, width);
-        let (row, share) = (problem.matrix().row(i), problem.shares()[i]);
-
+        let (matrix, width) = (problem.matrix(), scratch.len() / ROWS);
+        let (mut rows, mut soon, mut targets) = ([0; ROWS], [0; ROWS], [0.0; ROWS]);
         scratch.fill(0.0);
-        model.add_scores(row, scratch);
-        problem.loss().to_slopes(
-            scratch,
-            (problem.outputs(), width),
-            &problem.targets()[i..=i],
-            1.0,
-        );
-        for (slope, remembered) in scratch.iter_mut().zip(&mut self.slopes[i * width..]) {
+        for (k, scores) in scratch.chunks_exact_mut(width).enumerate() {
+            (rows[k], soon[k]) = self.draws.take();
+            targets[k] = problem.targets()[rows[k]];
+            model.add_scores(matrix.row(rows[k]), scores);
+        }
+        problem.loss().to_slopes(scratch, (problem.outputs(), width), &targets, 1.0);
+        // Here the processor is waiting for the slopes, and has nothing else to do.
+        for row in soon {
+            self.prefetch(problem, row, width);
+        }
+        for (i, slopes) in rows.into_iter().zip(scratch.chunks_exact_mut(width)) {
+            let shares = self.exchange(i, problem.shares()[i], slopes);
+            model.step(matrix.row(i), slopes, shares);
+        }
+    }
+
+    /// Turns the `slopes` of row i into their changes Δ, and says where those go. The methods
+    /// differ in this alone.
+    #[inline(always)]
+    fn exchange(&mut self, i: usize, share: f64, slopes: &mut [f64]) -> Shares {
+        let remembered = &mut self.slopes[i * slopes.len()..][..slopes.len()];
+        for (slope, remembered) in slopes.iter_mut().zip(remembered) {
             let change = *slope - *remembered;
             if self.algorithm != Algorithm::Svrg {
                 *remembered = *slope;
             }
             *slope = change;
         }
-
         let unbiased = share * self.rarities[i];
-        let shares = match self.algorithm {
+        match self.algorithm {
             Algorithm::Svrg => Shares { kick: unbiased, keep: 0.0 },
             Algorithm::Saga => Shares { kick: unbiased - share, keep: share },
             Algorithm::Sag => Shares { kick: 0.0, keep: share },
-        };
-        model.step(row, scratch, shares);
+        }
     }
 
     #[inline(always)]

@@ -35,12 +35,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod any_model;
 mod draws;
 mod eager;
 mod lazy;
 mod memory;
 mod model;
 mod penalty;
+mod records;
+mod reweighted;
 mod solver;
 mod tuning;
 mod weights;

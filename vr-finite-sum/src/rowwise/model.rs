@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use vr_matrix::{Row, add_scaled};
 use vr_models::Float;
 
-use super::tuning::Centre;
+use super::tuning::{Centre, Tuning};
 use super::weights::{Shares, Weights};
 
 /// z = (x − c)ᵀW + b. The centre c goes through `weights` as a second row, so x stays sparse.
@@ -21,7 +21,8 @@ pub(super) struct Model<W> {
 
 impl<W: Weights> Model<W> {
     /// The model that scores raw rows like `start`, a point whose W is already in `weights`.
-    pub fn new(weights: W, start: (&[f64], &[f64]), centre: Centre, intercept_step: f64) -> Self {
+    pub fn new(weights: W, start: (&[f64], &[f64]), tuning: Tuning) -> Self {
+        let Tuning { centre, intercept_step, .. } = tuning;
         let mut intercepts = start.1.to_vec();
         add_centre_scores(&centre, 1.0, start.0, &mut intercepts);
         let intercept_average = vec![0.0; intercepts.len()];
@@ -45,7 +46,7 @@ impl<W: Weights> Model<W> {
         if let Some(centre) = self.centre.row() {
             self.weights.push(centre, changes, shares.negated());
         }
-        self.weights.tick();
+        self.weights.tick(changes.len());
         let intercepts = self.intercepts.iter_mut().zip(&mut self.intercept_average);
         for ((b, average), change) in intercepts.zip(changes) {
             *average += shares.keep * change;

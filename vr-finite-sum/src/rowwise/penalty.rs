@@ -11,6 +11,13 @@ pub(super) struct Net {
 }
 
 impl Net {
+    /// Calls `work` with this penalty, in a separate inlined copy if it has no L1 term. Loops in
+    /// `work` then hold no test for one.
+    #[inline(always)]
+    pub fn specialised(self, mut work: impl FnMut(Self)) {
+        if self.l1 == 0.0 { work(Self { l1: 0.0, ..self }) } else { work(self) }
+    }
+
     /// The span T = α/(1 + α·l2) of one proximal step of size α.
     #[inline(always)]
     pub fn span(self, step: f64) -> f64 {

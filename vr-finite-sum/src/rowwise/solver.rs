@@ -4,14 +4,10 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 use vr_core::{Assessment, Buffer, Depth, Error, Generator, Solver, Work, generator};
-use vr_matrix::{Isa, Matrix};
 use vr_models::Float;
 
-use super::eager::Eager;
-use super::lazy::Lazy;
+use super::any_model::AnyModel;
 use super::memory::Memory;
-use super::model::Model;
-use super::penalty::Net;
 use super::tuning::Tuning;
 use super::{Algorithm, Settings};
 use crate::LinearProblem;
@@ -21,13 +17,15 @@ use crate::linear::Evaluation;
 /// SVRG, SAGA or SAG on a [`LinearProblem`]: plain data, which resumes bit for bit. The
 /// [module](super) has the update and an example.
 ///
-/// A [`step`](Solver::step) visits one row, or takes a snapshot of all of them. The state belongs
+/// A [`step`](Solver::step) visits one row (four short sparse ones, if the step was not given),
+/// or takes a snapshot of all. The state belongs
 /// to the problem that it was made for; after a change of penalties, make another from
 /// [`x`](Self::x).
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Rowwise {
-    model: Storage,
+    model: AnyModel,
     memory: Memory,
+    rows_per_step: usize,
     scratch: Buffer,
     /// SVRG's m. The others have one endless epoch.
     mean_epoch: Option<f64>,
@@ -44,12 +42,6 @@ pub struct Rowwise {
     point: OnceLock<Vec<f64>>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-enum Storage {
-    Eager(Model<Eager>),
-    Lazy(Model<Lazy>),
-}
-
 impl Rowwise {
     /// The method that `settings` name, at the point `start`.
     pub fn new<F: Float>(
@@ -58,8 +50,8 @@ impl Rowwise {
         settings: &Settings,
     ) -> Result<Self, Error> {
         problem.check_start(start)?;
-        let (penalties, width) = (problem.penalties(), problem.width());
-        if penalties.nonconvex != 0.0 {
+        let width = problem.width();
+        if problem.penalties().nonconvex != 0.0 {
             return Err(Error::Conflict("the non-convex penalty", "SVRG, SAGA or SAG"));
         }
         let mean_epoch = match (settings.algorithm, settings.mean_epoch) {
@@ -67,24 +59,17 @@ impl Rowwise {
             (_, Some(_)) => return Err(Error::Conflict("an epoch length", "SAGA or SAG")),
             (_, None) => None,
         };
-        let Tuning { steps, intercept_step, centre, tickets } = match settings.step {
+        let tuning = match settings.step {
             Some(step) => Tuning::as_printed(problem, step)?,
             None => Tuning::from_data(problem)?,
         };
         // From zero, a pass of steps fills the memory as well as a snapshot would, and also moves.
         let is_cold = settings.step.is_none() && start.iter().all(|&x| x == 0.0);
 
-        let (net, parts) = (Net { l1: penalties.l1, l2: penalties.l2 }, problem.split(start));
-        let model = if width == 1 && matches!(problem.matrix(), Matrix::Dense(_)) {
-            let weights = Eager::new(parts.0, &steps, net);
-            Storage::Eager(Model::new(weights, parts, centre, intercept_step))
-        } else {
-            let weights = Lazy::new(parts.0, width, &steps, net, problem.rows());
-            Storage::Lazy(Model::new(weights, parts, centre, intercept_step))
-        };
         Ok(Self {
-            model,
-            memory: Memory::new(settings.algorithm, &tickets, width, settings.seed),
+            memory: Memory::new(settings.algorithm, &tuning.tickets, width, settings.seed),
+            rows_per_step: tuning.rows_per_step,
+            model: AnyModel::new(problem, start, tuning, settings.step),
             scratch: Buffer::zeros(width),
             mean_epoch,
             steps_left: if is_cold && mean_epoch.is_none() { u64::MAX } else { 0 },
@@ -101,33 +86,14 @@ impl Rowwise {
     pub fn x(&self) -> &[f64] {
         self.point.get_or_init(|| {
             let mut point = vec![0.0; self.dimension];
-            match &self.model {
-                Storage::Eager(model) => model.read(&mut point),
-                Storage::Lazy(model) => model.read(&mut point),
-            }
+            self.model.read(&mut point);
             point
         })
     }
 
-    /// The row that the next step visits, or `None` if it is a snapshot.
+    /// The row that the next step visits first, or `None` if it is a snapshot.
     pub fn upcoming_row(&self) -> Option<usize> {
         (self.steps_left > 0).then(|| self.memory.draws.upcoming())
-    }
-
-    /// Steps on one row. A scratch of known length gives one output a loop of its own.
-    fn visit<F: Float>(&mut self, problem: &LinearProblem<F>) {
-        let Self { model, memory, scratch, .. } = self;
-        match model {
-            Storage::Lazy(model) if scratch.len() == 1 => memory.visit(problem, model, &mut [0.0]),
-            Storage::Lazy(model) => Isa::best().vectorize(
-                #[inline(always)]
-                || memory.visit(problem, model, scratch),
-            ),
-            Storage::Eager(model) => Isa::best().vectorize(
-                #[inline(always)]
-                || memory.visit(problem, model, &mut [0.0]),
-            ),
-        }
     }
 
     #[cold]
@@ -145,10 +111,7 @@ impl Rowwise {
     fn remember<F: Float>(&mut self, problem: &LinearProblem<F>, mut here: Evaluation) {
         self.memory.slopes.copy_from_slice(&here.scores);
         problem.to_slopes(&mut self.memory.slopes, 0..problem.rows());
-        match &mut self.model {
-            Storage::Eager(model) => model.set_average(&mut here.gradient),
-            Storage::Lazy(model) => model.set_average(&mut here.gradient),
-        }
+        self.model.set_average(&mut here.gradient);
     }
 }
 
@@ -161,15 +124,15 @@ impl<F: Float> Solver<LinearProblem<'_, F>> for Rowwise {
         if self.steps_left == 0 {
             self.start_epoch(problem);
         } else {
-            self.visit(problem);
-            self.steps_left -= 1;
+            self.model.visit(problem, &mut self.memory, self.rows_per_step, &mut self.scratch);
+            self.steps_left = self.steps_left.saturating_sub(self.rows_per_step as u64);
         }
         self.point.take();
     }
 
     #[inline]
     fn next_cost(&self, problem: &LinearProblem<F>) -> Work {
-        let rows = if self.steps_left == 0 { problem.rows() } else { 1 };
+        let rows = if self.steps_left == 0 { problem.rows() } else { self.rows_per_step };
         cost(rows, rows)
     }
 
@@ -203,7 +166,11 @@ impl<F: Float> Solver<LinearProblem<'_, F>> for Rowwise {
     fn review_is_due(&self, problem: &LinearProblem<F>, last: &Work) -> bool {
         // A review at a snapshot costs nothing, so others are put off in its favour.
         let is_free = self.steps_left == 0 && self.work.steps > last.steps;
-        let patience = if self.is_certifying && self.mean_epoch.is_none() { 1 } else { 4 };
+        let patience = match (self.is_certifying, self.mean_epoch) {
+            (true, None) => 1,
+            (true, Some(_)) => 4,
+            (false, _) => 8,
+        };
         is_free || self.work.is_well_past(last, Some(problem.rows()), patience)
     }
 }

@@ -14,6 +14,10 @@ const OFF_CENTRE: f64 = 0.9;
 const INTERCEPT_SCALE: f64 = 0.25;
 /// A row gets a ticket for each time that it is this much steeper than the mean.
 const STEEPNESS_PER_TICKET: f64 = 1.25;
+/// A step on a sparse row shorter than this mostly waits for its one slope.
+const SHORT_ROW: usize = 48;
+/// So this many such rows are scored at one point, and share the wait.
+pub(super) const GROUP: usize = 4;
 
 /// All that differs between a method as printed and a method left to itself.
 pub(super) struct Tuning {
@@ -23,6 +27,8 @@ pub(super) struct Tuning {
     pub centre: Centre,
     /// Rows are drawn in proportion to these.
     pub tickets: Vec<u32>,
+    /// 1 or [`GROUP`].
+    pub rows_per_step: usize,
 }
 
 /// A row c that is subtracted from every row. The intercept takes up the difference.
@@ -64,11 +70,12 @@ impl Tuning {
             intercept_step: step,
             centre: Centre::default(),
             tickets: vec![1; problem.rows()],
+            rows_per_step: 1,
         })
     }
 
-    /// Centres and scales the columns, draws steep rows more often, and steps by 1/(2L), where
-    /// L bounds the curvature of any drawn row in the scaled coordinates.
+    /// Centres and scales the columns, draws steep rows more often, and takes the step that
+    /// their curvature in the scaled coordinates allows.
     pub fn from_data<F: Float>(problem: &LinearProblem<F>) -> Result<Self, Error> {
         let columns = Columns::of(problem);
         let scales = columns.scales()?;
@@ -78,22 +85,38 @@ impl Tuning {
             *steepness = share * problem.loss().curvature() * (*steepness + intercept);
         }
 
-        let mean = steepness.iter().sum::<f64>() / problem.rows() as f64;
-        let per_ticket = if mean > 0.0 { STEEPNESS_PER_TICKET * mean } else { 1.0 };
+        let mean: f64 = steepness.iter().sum();
+        let per_ticket =
+            if mean > 0.0 { STEEPNESS_PER_TICKET * mean / problem.rows() as f64 } else { 1.0 };
         let tickets: Vec<u32> =
             steepness.iter().map(|own| ((own / per_ticket).ceil() as u32).max(1)).collect();
         let total: f64 = tickets.iter().map(|&count| f64::from(count)).sum();
         Error::unless(total <= u32::MAX.into(), "the sum of the rows' odds", "below 2^32", total)?;
 
         let weighted = steepness.iter().zip(&tickets).map(|(own, &n)| own * total / f64::from(n));
-        let step = if mean > 0.0 { 0.5 / weighted.fold(0.0, f64::max) } else { 1.0 };
+        let (largest, rows_per_step) = (weighted.fold(0.0, f64::max), rows_per_step(problem));
+        let step = if mean > 0.0 { safe_step(largest, mean, rows_per_step) } else { 1.0 };
         Ok(Self {
             steps: scales.iter().map(|scale| step * scale).collect(),
             intercept_step: step * intercept,
             centre: Centre::new(&columns.centres, problem.matrix()),
             tickets,
+            rows_per_step,
         })
     }
+}
+
+fn rows_per_step<F: Float>(problem: &LinearProblem<F>) -> usize {
+    let is_short = problem.matrix().values().len() < SHORT_ROW * problem.rows();
+    let is_sparse = matches!(problem.matrix(), Matrix::Csr(_));
+    if is_sparse && is_short && problem.width() == 1 { GROUP } else { 1 }
+}
+
+/// α for B `rows` at a time, whose curvature is at most L = `largest` and has the `mean` L̄. The
+/// error that stale slopes cause is then at most half of their own, αL/(2 − α(L + (B − 1)L̄)) ≤ ½,
+/// and α is at most 1/(2L), half of the step at which SAG's oscillation no longer dies down.
+fn safe_step(largest: f64, mean: f64, rows: usize) -> f64 {
+    (2.0 / (3.0 * largest + (rows - 1) as f64 * mean)).min(0.5 / largest)
 }
 
 /// The weighted statistics of each centred column.

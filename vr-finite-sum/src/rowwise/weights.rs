@@ -12,7 +12,7 @@ pub(super) trait Weights {
     fn push<F: Float>(&mut self, x: Row<F>, changes: &[f64], shares: Shares);
 
     /// W = prox(W − αG), which ends a step.
-    fn tick(&mut self);
+    fn tick(&mut self, width: usize);
 
     /// Writes W, laid out as in a point.
     fn read(&self, out: &mut [f64]);
@@ -31,6 +31,12 @@ pub(super) struct Shares {
 }
 
 impl Shares {
+    /// [`Weights::push`] for one weight, its entry of G, its step and its value of the row.
+    #[inline(always)]
+    pub fn apply(self, (w, g): (f64, f64), step: f64, x: f64, change: f64) -> (f64, f64) {
+        (w - (step * x) * (self.kick * change), g + x * (self.keep * change))
+    }
+
     #[inline(always)]
     pub fn negated(self) -> Self {
         Self { kick: -self.kick, keep: -self.keep }
