@@ -10,6 +10,9 @@ use crate::{Loss, Penalty};
 /// The share of its majoriser's curvature that a robust loss keeps where it is flat.
 const FLAT_SHARE: f64 = 0.01;
 
+/// A probability that counts as zero, and that can still be divided by.
+const TINY: f64 = 1e-300;
+
 /// What one step of dual coordinate ascent found.
 #[derive(Debug, Clone, Copy, PartialEq, Default)]
 pub struct DualStep {
@@ -32,6 +35,21 @@ impl Loss {
             1 => y,
             _ if k == y as usize => 1.0,
             _ => -1.0,
+        }
+    }
+
+    /// The constant score that is best for a class with the given `share` of the rows. It is
+    /// finite even if the share is 0 or 1.
+    ///
+    /// ```
+    /// assert_eq!(vr_models::Loss::Logistic.prior_score(0.5), 0.0);
+    /// ```
+    pub fn prior_score(self, share: f64) -> f64 {
+        let share = share.clamp(1e-9, 1.0 - 1e-9);
+        match self {
+            Self::Logistic => (share / (1.0 - share)).ln(),
+            Self::Softmax => share.ln(),
+            _ => 2.0 * share - 1.0,
         }
     }
 
@@ -125,7 +143,7 @@ impl Loss {
     }
 
     /// [`dual_step`](Self::dual_step) for all the outputs of one row. It turns `scores` into the
-    /// changes, and leaves any padding beyond the `duals` alone.
+    /// changes. Their padding beyond the `duals` must be zero, and stays so.
     #[inline(always)]
     pub fn row_dual_step(self, duals: &[f64], scores: &mut [f64], y: f64, q: f64) -> DualStep {
         if self == Self::Softmax {
@@ -146,16 +164,20 @@ impl Loss {
 #[inline(always)]
 fn softmax_dual_step(duals: &[f64], scores: &mut [f64], class: usize, q: f64) -> DualStep {
     let top = scores[..duals.len()].iter().fold(f64::MIN, |top, &z| if z > top { z } else { top });
-    let (scores, padding) = scores.split_at_mut(duals.len());
-    padding.fill(0.0);
-    scores.iter_mut().for_each(|z| *z = exp_nonpositive(*z - top));
+    scores[duals.len()..].fill(f64::NEG_INFINITY);
+    for panel in scores.as_chunks_mut::<8>().0 {
+        for z in panel {
+            *z = exp_nonpositive(*z - top);
+        }
+    }
+    let scores = &mut scores[..duals.len()];
     let scale = scores.iter().sum::<f64>().recip();
-    let (mut length, mut divergence) = (0.0, f64::MIN_POSITIVE);
+    let (mut length, mut divergence) = (0.0, TINY);
     for (k, (z, u)) in scores.iter_mut().zip(duals).enumerate() {
         let (from, to) = (u + f64::from(k == class), *z * scale);
         *z = to - from;
         length += *z * *z;
-        divergence += *z * *z / (from.max(to) + f64::MIN_POSITIVE);
+        divergence += *z * *z / (from.max(to) + TINY);
     }
     let curvature = (length / divergence).min(Loss::Softmax.curvature());
     let share = (1.0 + q * curvature).recip();
@@ -166,7 +188,7 @@ fn softmax_dual_step(duals: &[f64], scores: &mut [f64], class: usize, q: f64) ->
 /// −p ln p, given 1 − p too, so that it is accurate at both ends.
 #[inline(always)]
 fn entropy(p: f64, rest: f64) -> f64 {
-    if p > 1e-300 { p * ln_1p(positive_part(rest) / p) } else { 0.0 }
+    if p > TINY { p * ln_1p(positive_part(rest) / p) } else { 0.0 }
 }
 
 impl Penalty {

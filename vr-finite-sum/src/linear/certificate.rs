@@ -67,22 +67,33 @@ impl<F: Float> LinearProblem<'_, F> {
         }
     }
 
-    /// The gap of balanced `duals`. Under a lasso they are also shrunk until |v| ≤ l1, which is
-    /// needed without a ridge and better with a faint one.
+    /// The gap of balanced `duals`.
     fn feasible_gap(&self, x: &[f64], at: &Evaluation, duals: &[f64], correlations: &[f64]) -> f64 {
+        self.least_gap(x, correlations, |shrink| at.loss - self.tangents(duals, shrink, &at.scores))
+    }
+
+    /// The gap, given the loss's part as a function of a factor on the duals. Under a lasso they
+    /// are also shrunk until |v| ≤ l1, which is needed without a ridge and better with a faint one.
+    fn least_gap(&self, x: &[f64], correlations: &[f64], loss_gap: impl Fn(f64) -> f64) -> f64 {
         let (weights, penalties) = (self.split(x).0, self.penalties);
         let correlations = &correlations[..weights.len()];
-        let gap = |shrink: f64| {
-            let terms =
-                weights.iter().zip(correlations).map(|(&w, v)| penalties.gap(w, shrink * v));
-            at.loss - self.tangents(duals, shrink, &at.scores) + terms.sum::<f64>()
-        };
+        let gap = |shrink: f64| loss_gap(shrink) + penalties.gap(weights, correlations, shrink);
         let plain = if penalties.l2 > 0.0 { gap(1.0) } else { f64::INFINITY };
         if penalties.l1 == 0.0 {
             return plain;
         }
-        let largest = correlations.iter().fold(penalties.l1, |top, v| top.max(v.abs()));
-        plain.min(gap(penalties.l1 / largest))
+        let larger = |top: f64, v: &f64| if v.abs() > top { v.abs() } else { top };
+        plain.min(gap(penalties.l1 / correlations.iter().fold(penalties.l1, larger)))
+    }
+
+    /// About the gap, or the gradient norm where there is none, at no cost in rows.
+    pub(crate) fn estimated_error(&self, x: &[f64], at: &Evaluation) -> f64 {
+        if self.has_gap() { self.penalty_gap(x, &at.gradient) } else { self.gradient_norm(x, at) }
+    }
+
+    /// The penalty's part of the gap, as if the duals behind `correlations` were balanced.
+    pub(crate) fn penalty_gap(&self, x: &[f64], correlations: &[f64]) -> f64 {
+        self.least_gap(x, correlations, |_| 0.0)
     }
 
     /// Σ pᵢ (uᵢzᵢ − ℓ*(uᵢ)) at `shrink` times the `duals`.
@@ -126,10 +137,13 @@ impl<F: Float> LinearProblem<'_, F> {
                 sum += self.penalties.residual(w, centred).powi(2) / (spread + ridge);
             }
         }
-        sum.sqrt()
+        // A start that is already optimal has no larger gradient to be compared with.
+        let rounding = (16.0 * f64::EPSILON).powi(2) * at.loss;
+        if sum <= rounding { 0.0 } else { sum.sqrt() }
     }
 
-    fn standard(&self) -> &[(f64, f64)] {
+    /// The centre and the squared spread of each column.
+    pub(crate) fn standard(&self) -> &[(f64, f64)] {
         self.standard.get_or_init(|| {
             let moments = self.matrix().column_moments(self.samples.weights());
             let standard = |(mean, variance): (f64, f64)| {

@@ -2,11 +2,14 @@
 
 mod balance;
 mod certificate;
+mod design;
 mod passes;
 mod penalties;
+mod start;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+pub(crate) use design::RowBuffer;
 pub(crate) use passes::Evaluation;
 pub use penalties::Penalties;
 use vr_core::Error;
@@ -41,9 +44,10 @@ pub struct LinearProblem<'a, F: Float = f64> {
     architecture: Architecture,
     targets: Vec<f64>,
     shares: Vec<f64>,
-    compressed: Option<Matrix<'static, F>>,
+    compressed: Option<Arc<Matrix<'static, F>>>,
     /// The centre and squared spread of each column, once a gradient norm has needed them.
     standard: OnceLock<Vec<(f64, f64)>>,
+    design: design::Design<F>,
 }
 
 impl<'a, F: Float> LinearProblem<'a, F> {
@@ -65,7 +69,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         let sparse_below = if outputs == 1 { 0.08 } else { 0.3 };
         let compressed = match matrix {
             Matrix::Dense(dense) if matrix.estimated_density() < sparse_below => {
-                Some(dense.to_csr().into())
+                Some(Arc::new(dense.to_csr().into()))
             }
             _ => None,
         };
@@ -73,6 +77,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
             targets: samples.targets().iter().map(|y| y.wide()).collect(),
             shares: (0..matrix.rows()).map(|row| samples.share(row)).collect(),
             standard: OnceLock::new(),
+            design: design::Design::default(),
             samples,
             loss,
             penalties,
@@ -88,6 +93,16 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         Ok(())
     }
 
+    /// The same problem without the given rows, unless no weight would be left. The features are
+    /// shared, not copied.
+    pub(crate) fn without(&self, rows: &[u32]) -> Option<Self> {
+        let mut shares = self.shares.clone();
+        rows.iter().for_each(|&row| shares[row as usize] = 0.0);
+        let total: f64 = shares.iter().sum();
+        shares.iter_mut().for_each(|share| *share /= total);
+        (total > 0.0).then(|| Self { shares, design: self.shared_design(), ..self.clone() })
+    }
+
     /// The data as given.
     pub fn samples(&self) -> Samples<'a, F> {
         self.samples
@@ -96,7 +111,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
     /// The features, in the storage that is fastest to read.
     #[inline(always)]
     pub fn matrix(&self) -> &Matrix<'_, F> {
-        self.compressed.as_ref().unwrap_or(self.samples.matrix())
+        self.compressed.as_deref().unwrap_or(self.samples.matrix())
     }
 
     /// The yᵢ.

@@ -58,6 +58,18 @@ impl<F: Float> LinearProblem<'_, F> {
         self.pass(Job::Correlate { duals }, &mut []).1
     }
 
+    /// The part of the loss at `x` that falls on the given rows.
+    pub(crate) fn loss_on(&self, rows: &[u32], x: &[f64]) -> f64 {
+        let ((weights, intercepts), mut scores) = (self.split(x), vec![0.0; self.width()]);
+        let weighty = rows.iter().map(|&row| row as usize).filter(|&row| self.shares[row] > 0.0);
+        let losses = weighty.map(|row| {
+            self.matrix().row_scores(row, weights, &mut scores);
+            add_to_rows(intercepts, &mut scores);
+            self.loss_of(&scores, row..row + 1)
+        });
+        losses.sum()
+    }
+
     /// ℓ′ at each of the `scores`.
     pub(crate) fn slopes(&self, scores: &[f64]) -> Vec<f64> {
         let mut slopes = scores.to_vec();

@@ -47,7 +47,7 @@ impl Penalties {
             value += 0.5 * self.l2 * Isa::best().vectorize(|| dot(weights, weights));
         }
         if self.l1 > 0.0 {
-            value += self.l1 * weights.iter().map(|w| w.abs()).sum::<f64>();
+            value += self.l1 * sum_pairs(weights, weights, |w, _| w.abs());
         }
         value
     }
@@ -59,17 +59,40 @@ impl Penalties {
         if w == 0.0 { soft_threshold(smooth, self.l1) } else { smooth + self.l1.copysign(w) }
     }
 
-    /// r(w) + r*(−v) + wv for the elastic net r of one weight, as a sum of terms that are never
-    /// negative. Without a ridge, |v| must be at most l1.
-    #[inline(always)]
-    pub(crate) fn gap(self, w: f64, v: f64) -> f64 {
-        let excess = if self.l2 > 0.0 { soft_threshold(v, self.l1) } else { 0.0 };
-        let ridge = if self.l2 > 0.0 { (self.l2 * w + excess).powi(2) / self.l2 } else { 0.0 };
-        0.5 * ridge + (self.l1 * w.abs() + w * (v - excess))
+    /// r(w) + r*(−v) + w·v for the elastic net r and v = `shrink` · `correlations`, as a sum of
+    /// terms that are never negative. Without a ridge, |v| must be at most l1.
+    pub(crate) fn gap(self, weights: &[f64], correlations: &[f64], shrink: f64) -> f64 {
+        let Self { l1, l2, .. } = self;
+        if l2 == 0.0 {
+            return sum_pairs(weights, correlations, |w, v| l1 * w.abs() + w * (shrink * v));
+        }
+        let half_inverse = 0.5 / l2;
+        sum_pairs(weights, correlations, |w, v| {
+            let excess = soft_threshold(shrink * v, l1);
+            half_inverse * (l2 * w + excess).powi(2) + (l1 * w.abs() + w * (shrink * v - excess))
+        })
     }
 
-    pub(super) fn check(self) -> Result<(), Error> {
+    /// The change of the penalty from `old` to `new` weights, with its smooth part linearised.
+    pub(crate) fn change(self, old: &[f64], new: &[f64]) -> f64 {
+        sum_pairs(old, new, |old, new| {
+            self.smooth().bend(old) * old * (new - old) + self.l1 * (new.abs() - old.abs())
+        })
+    }
+
+    pub(crate) fn check(self) -> Result<(), Error> {
         Error::unless_nonnegative("the L1 penalty", self.l1)?;
         self.smooth().check()
     }
+}
+
+/// Σ term(aⱼ, bⱼ), in eight sums at once.
+#[inline(always)]
+fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a_panels, a_rest), (b_panels, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a_panels.iter().zip(b_panels) {
+        (0..8).for_each(|k| sums[k] += term(a[k], b[k]));
+    }
+    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b))).sum()
 }

@@ -148,6 +148,15 @@ impl<F: Element> Matrix<'_, F> {
         }
         prefetch(row.values());
     }
+
+    /// Asks for where a sparse row lies. Call it a few steps before
+    /// [`prefetch_row`](Self::prefetch_row), which must read that.
+    #[inline(always)]
+    pub fn prefetch_bounds(&self, row: usize) {
+        if let Self::Csr(csr) = self {
+            prefetch_value(&csr.offsets[row]);
+        }
+    }
 }
 
 /// Asks for the cache line of `value`.
@@ -160,12 +169,10 @@ pub fn prefetch_value<T>(value: &T) {
 #[inline(always)]
 fn gather<F: Element, const N: usize>(row: Row<F>, weights: &[f64], width: usize) -> [f64; N] {
     let mut sums = [0.0; N];
-    row.for_each(
+    for_each_entry(
+        row,
         #[inline(always)]
-        |j, x| {
-            let panel = &weights[j * width..j * width + N];
-            (0..N).for_each(|k| sums[k] += x.as_() * panel[k]);
-        },
+        |j, x| sums = add_panel(sums, x, &weights[j * width..j * width + N]),
     );
     sums
 }
@@ -178,11 +185,40 @@ fn scatter<F: Element, const N: usize>(
     weights: &mut [f64],
     width: usize,
 ) {
-    row.for_each(
+    for_each_entry(
+        row,
         #[inline(always)]
         |j, x| {
-            let panel = &mut weights[j * width..j * width + N];
-            (0..N).for_each(|k| panel[k] += x.as_() * factors[k]);
+            if let Some(panel) = weights[j * width..].first_chunk_mut::<N>() {
+                *panel = add_panel(*panel, x, &factors);
+            }
         },
     );
+}
+
+/// `sums` + x · `panel`, by value, so that it stays in vector registers.
+#[inline(always)]
+fn add_panel<const N: usize>(mut sums: [f64; N], x: f64, panel: &[f64]) -> [f64; N] {
+    for k in 0..N {
+        sums[k] += x * panel[k];
+    }
+    sums
+}
+
+/// [`Row::for_each`] in plain loops. An iterator's `for_each` is not inlined around a long body,
+/// which would then lose its vector instructions.
+#[inline(always)]
+fn for_each_entry<F: Element>(row: Row<F>, mut visit: impl FnMut(usize, f64)) {
+    match row {
+        Row::Dense(values) => {
+            for (j, x) in values.iter().enumerate() {
+                visit(j, x.as_());
+            }
+        }
+        Row::Sparse(indices, values) => {
+            for (&j, x) in indices.iter().zip(values) {
+                visit(j as usize, x.as_());
+            }
+        }
+    }
 }

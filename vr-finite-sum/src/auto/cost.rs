@@ -1,0 +1,65 @@
+//! Rough costs of the solvers' parts, from the data's shape alone. No clock is read, so the
+//! same data always take the same path.
+
+use vr_matrix::Matrix;
+use vr_models::Float;
+
+use crate::LinearProblem;
+
+/// The largest Hessian that is formed. It takes under a second, so a run stays cancellable.
+const MAX_GRAM_TERMS: usize = 1500;
+/// Hessians of this many entries in all are allowed however small the data.
+const NEGLIGIBLE_ENTRIES: usize = 1 << 16;
+
+/// Times are in nanoseconds on a typical core. Only their ratios matter.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Costs {
+    /// The stored entries, and a few for each row's overhead.
+    pub entries: f64,
+    /// One full gradient.
+    pub pass: f64,
+    /// One pass of dual coordinate ascent.
+    pub dual_pass: f64,
+    /// One measurement of the curvature of every output.
+    pub measure: f64,
+    /// Whether Hessians are formed. Together they are never larger than the data.
+    pub has_gram: bool,
+    /// Whether a Hessian is summed entry by entry.
+    pub gram_is_sparse: bool,
+    /// How many rows go into a Hessian.
+    pub gram_rows: usize,
+}
+
+impl Costs {
+    pub(super) fn of<F: Float>(problem: &LinearProblem<F>) -> Self {
+        let (rows, terms) = (problem.rows() as f64, problem.terms() as f64);
+        let (outputs, stored) = (problem.outputs() as f64, problem.matrix().values().len() as f64);
+        let is_sparse = matches!(problem.matrix(), Matrix::Csr(_));
+        let vectors = (problem.width() / 8) as f64;
+        let per_entry = if is_sparse { 0.8 + 0.8 * vectors } else { 0.35 + 0.25 * vectors };
+        let pass = stored * per_entry + rows * 6.0 * outputs + terms * 8.0 * problem.width() as f64;
+        let dual_pass = stored * (1.3 * per_entry + if is_sparse { 0.0 } else { 0.5 * vectors })
+            + rows * (35.0 + 6.0 * outputs);
+
+        let sparse_row = 0.5 * (stored / rows + 4.0).powi(2);
+        let dense_row = 0.022 * (terms + 16.0).powi(2);
+        let per_row = if is_sparse { sparse_row.min(dense_row) } else { dense_row };
+        // Sampling needs leverages, which cost about three passes once.
+        let wanted = (10.0 * terms).max(pass / outputs / per_row).max(1000.0);
+        let gram_rows =
+            if (rows - wanted) * per_row * outputs < 1.5 * pass { rows } else { wanted };
+        let room = problem.samples().matrix().values().len().max(NEGLIGIBLE_ENTRIES);
+        let has_gram = problem.terms() <= MAX_GRAM_TERMS && outputs * terms * terms <= room as f64;
+        let per_output =
+            if has_gram { gram_rows * per_row + terms.powi(3) / 40.0 } else { 1.5 * stored };
+        Self {
+            entries: stored + 8.0 * rows,
+            pass,
+            dual_pass,
+            measure: outputs * (per_output + 8.0 * rows),
+            has_gram,
+            gram_is_sparse: is_sparse && sparse_row < dense_row,
+            gram_rows: gram_rows as usize,
+        }
+    }
+}

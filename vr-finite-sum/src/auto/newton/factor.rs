@@ -1,0 +1,77 @@
+//! Solves with one output's Hessian, or with its diagonal.
+
+use serde::{Deserialize, Serialize};
+use vr_matrix::{Isa, add_scaled, dot};
+
+/// The diagonal grows by this share, so that collinear columns leave no zero pivot.
+const JITTER: f64 = 1e-12;
+
+/// A positive semi-definite matrix, ready for solving. An unknown whose row is zero stays zero.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) enum Factor {
+    /// The inverse of the diagonal.
+    Diagonal(Vec<f64>),
+    /// L of LLᵀ, row-major in a square, with the inverse of its diagonal in place of that.
+    Cholesky(Vec<f64>),
+}
+
+impl Factor {
+    pub(super) fn of_diagonal(diagonal: impl Iterator<Item = f64>) -> Self {
+        Self::Diagonal(diagonal.map(inverse).collect())
+    }
+
+    /// Factors `matrix` + diag(`ridge`). It cannot fail: a column that rounding has made
+    /// dependent on the earlier ones is treated as apart from them.
+    pub(super) fn cholesky(mut matrix: Vec<f64>, ridge: &[f64]) -> Self {
+        let size = ridge.len();
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                for i in 0..size {
+                    let (above, below) = matrix.split_at_mut(i * size);
+                    let row = &mut below[..=i];
+                    substitute(above, size, &mut row[..i]);
+                    let diagonal = (row[i] + ridge[i]) * (1.0 + JITTER);
+                    let mut pivot = diagonal - dot(&row[..i], &row[..i]);
+                    if pivot.is_nan() || pivot < 0.5 * JITTER * diagonal {
+                        row.fill(0.0);
+                        pivot = diagonal;
+                    }
+                    row[i] = inverse(pivot).sqrt();
+                }
+            },
+        );
+        Self::Cholesky(matrix)
+    }
+
+    /// Overwrites `b` with the solution of Ax = b.
+    pub(super) fn solve(&self, b: &mut [f64]) {
+        let size = b.len();
+        Isa::best().vectorize(
+            #[inline(always)]
+            || match self {
+                Self::Diagonal(inverses) => b.iter_mut().zip(inverses).for_each(|(b, a)| *b *= a),
+                Self::Cholesky(lower) => {
+                    substitute(lower, size, b);
+                    for i in (0..size).rev() {
+                        b[i] *= lower[i * size + i];
+                        add_scaled(-b[i], &lower[i * size..][..i], &mut b[..i]);
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// Solves with as many leading rows of L as `b` is long.
+#[inline(always)]
+fn substitute(lower: &[f64], size: usize, b: &mut [f64]) {
+    for i in 0..b.len() {
+        let row = &lower[i * size..][..=i];
+        b[i] = (b[i] - dot(&row[..i], &b[..i])) * row[i];
+    }
+}
+
+fn inverse(value: f64) -> f64 {
+    if value > 1e-300 { value.recip() } else { 0.0 }
+}

@@ -1,0 +1,356 @@
+//! Directions under an L1 penalty: coordinate descent on a quadratic model, over a working set.
+//!
+//! The model is g·Δ + ½ΔᵀHΔ + l1‖w + Δ‖₁. Tall data keep H as a small matrix. Other data apply
+//! it through their columns, at the cost of the working set's entries.
+
+use serde::{Deserialize, Serialize};
+use vr_core::Generator;
+use vr_core::nalgebra::{DMatrix, DVector};
+use vr_core::rand::seq::SliceRandom;
+use vr_matrix::{Isa, Row, add_scaled, dot};
+use vr_mirror::soft_threshold;
+use vr_models::{Float, Loss};
+
+use super::output_of;
+use crate::LinearProblem;
+use crate::auto::cost::Costs;
+
+/// The most weights that enter the working set at once, or as many as it has if that is more.
+const ENTRANTS: usize = 100;
+/// The sweeps between two extrapolations.
+const CYCLE: usize = 5;
+const MAX_SWEEPS: usize = 2000;
+
+/// The loss's Hessian, for each output.
+#[derive(Clone, Copy)]
+pub(super) enum Curvature<'a> {
+    /// As a matrix. The image of Δ is HΔ.
+    Grams(&'a [Vec<f64>]),
+    /// As the weight of each row. The image of Δ is the change of the scores.
+    Bends(&'a [Vec<f64>]),
+}
+
+/// One weight or intercept of the working set.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Coordinate {
+    term: usize,
+    start: f64,
+    /// Of the smooth part, at the start.
+    slope: f64,
+    /// The second derivatives of the smooth penalty, and of that and the loss together.
+    ridge: f64,
+    bend: f64,
+    l1: f64,
+}
+
+/// The state of the descent on one model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Lasso {
+    /// The working set of each output.
+    sets: Vec<Vec<Coordinate>>,
+    orders: Vec<Vec<usize>>,
+    now: Guess,
+    /// The guesses since the last extrapolation.
+    history: Vec<Vec<f64>>,
+    /// For softmax, the probabilities of each class.
+    probabilities: Vec<Vec<f64>>,
+    first_progress: f64,
+    sweeps: usize,
+    /// What a sweep reads, as a share of the data.
+    pub(super) sweep_share: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Guess {
+    /// w + Δ on the working sets, one after another.
+    values: Vec<f64>,
+    /// For each output.
+    images: Vec<Vec<f64>>,
+}
+
+impl Lasso {
+    /// The model at `x`, where the loss has the given `scores` and centred `gradient`.
+    pub(super) fn new<F: Float>(
+        problem: &LinearProblem<F>,
+        curvature: Curvature,
+        (x, scores, gradient): (&[f64], &[f64], &[f64]),
+    ) -> Self {
+        let (outputs, width, penalties) = (problem.outputs(), problem.width(), problem.penalties());
+        let (mut sets, mut read) = (vec![Vec::new(); outputs], 0);
+        for at in working_set(problem, x, gradient) {
+            let (term, output) = (at / width, at % width);
+            let is_weight = at < problem.architecture().weight_count();
+            let (ridge, l1) =
+                if is_weight { (penalties.smooth().bend(x[at]), penalties.l1) } else { (0.0, 0.0) };
+            let (bend, entries) = match curvature {
+                Curvature::Grams(grams) => {
+                    (grams[output][term * (problem.terms() + 1)], problem.terms() / 4)
+                }
+                Curvature::Bends(bends) => {
+                    let (column, mut sum) = (problem.design_columns().row(term), 0.0);
+                    column.for_each(|row, x| sum += bends[output][row] * x.wide() * x.wide());
+                    (sum, column.values().len())
+                }
+            };
+            read += entries + 8;
+            // Where the loss is flat, this keeps the step finite for the line search to cut.
+            let ridge = if bend + ridge > 1e-300 { ridge } else { 1e-6 };
+            let slope =
+                gradient[at] + if is_weight { penalties.smooth().bend(x[at]) * x[at] } else { 0.0 };
+            sets[output].push(Coordinate {
+                term,
+                start: x[at],
+                slope,
+                ridge,
+                bend: bend + ridge,
+                l1,
+            });
+        }
+        let length = match curvature {
+            Curvature::Grams(_) => problem.terms(),
+            Curvature::Bends(_) => problem.rows(),
+        };
+        let values: Vec<f64> = sets.iter().flatten().map(|coordinate| coordinate.start).collect();
+        Self {
+            orders: sets.iter().map(|set| (0..set.len()).collect()).collect(),
+            sets,
+            history: Vec::new(),
+            now: Guess { values, images: vec![vec![0.0; length]; outputs] },
+            probabilities: probabilities(problem, scores),
+            first_progress: 0.0,
+            sweeps: 0,
+            sweep_share: read as f64 / Costs::of(problem).entries,
+        }
+    }
+
+    /// Minimises over each coordinate in turn, and says whether the model is solved well enough.
+    pub(super) fn sweep<F: Float>(
+        &mut self,
+        problem: &LinearProblem<F>,
+        curvature: Curvature,
+        generator: &mut Generator,
+    ) -> bool {
+        let mut progress = 0.0;
+        let (Guess { values, images }, mut first) = (&mut self.now, 0);
+        let mut mean = mean_change(&self.probabilities, images);
+        for (output, (set, image)) in self.sets.iter().zip(images).enumerate() {
+            let values = &mut values[first..][..set.len()];
+            first += set.len();
+            let order = &mut self.orders[output];
+            if self.sweeps < 10 {
+                order.shuffle(generator);
+            }
+            // Softmax couples the classes only through the mean change of a row's scores.
+            let own = self.probabilities.get(output).map_or(&[][..], Vec::as_slice);
+            add_products(-1.0, own, image, &mut mean);
+            let rows = own.iter().zip(&mean).zip(problem.shares());
+            let coupling: Vec<f64> = rows.map(|((p, mean), share)| share * p * mean).collect();
+            Isa::best().vectorize(
+                #[inline(always)]
+                || {
+                    for &index in order.iter() {
+                        let (at, value) = (&set[index], &mut values[index]);
+                        let mut slope = at.slope + at.ridge * (*value - at.start);
+                        slope += curvature.slope(problem, (output, at.term), image, &coupling);
+                        let next = soft_threshold(*value * at.bend - slope, at.l1) / at.bend;
+                        if next != *value {
+                            progress += at.bend * (next - *value).powi(2);
+                            curvature.add(problem, (output, at.term), next - *value, image);
+                            *value = next;
+                        }
+                    }
+                },
+            );
+            add_products(1.0, own, image, &mut mean);
+        }
+        self.sweeps += 1;
+        self.first_progress = self.first_progress.max(progress);
+        // Cheap sweeps may go on until they have cost as much as the pass that they might save.
+        let has_paid = self.sweeps as f64 * self.sweep_share >= 1.0;
+        let enough = if has_paid { 3e-3 } else { 1e-10 };
+        if progress <= enough * self.first_progress || !progress.is_finite() {
+            return true;
+        }
+        if self.sweeps >= 10 {
+            self.history.push(self.now.values.clone());
+        }
+        if self.history.len() > CYCLE {
+            self.extrapolate(problem, curvature);
+        }
+        self.sweeps >= MAX_SWEEPS
+    }
+
+    /// Δ, laid out like a point.
+    pub(super) fn direction<F: Float>(&self, problem: &LinearProblem<F>) -> Vec<f64> {
+        let mut direction = vec![0.0; problem.architecture().dimension()];
+        for ((output, at), value) in self.coordinates().zip(&self.now.values) {
+            direction[at.term * problem.width() + output] = value - at.start;
+        }
+        direction
+    }
+
+    fn coordinates(&self) -> impl Iterator<Item = (usize, &Coordinate)> {
+        self.sets
+            .iter()
+            .enumerate()
+            .flat_map(|(output, set)| set.iter().map(move |at| (output, at)))
+    }
+
+    /// Moves to the Anderson extrapolation of the latest sweeps, if the model is lower there.
+    fn extrapolate<F: Float>(&mut self, problem: &LinearProblem<F>, curvature: Curvature) {
+        let history = std::mem::take(&mut self.history);
+        let roots: Vec<f64> = self.coordinates().map(|(_, at)| at.bend.sqrt()).collect();
+        let moves = DMatrix::from_fn(roots.len(), history.len() - 1, |at, sweep| {
+            roots[at] * (history[sweep + 1][at] - history[sweep][at])
+        });
+        let mut products = moves.tr_mul(&moves);
+        products.set_diagonal(&(products.diagonal() * (1.0 + 1e-10)));
+        let Some(factor) = products.cholesky() else { return };
+        let mix = factor.solve(&DVector::repeat(moves.ncols(), 1.0));
+        let mut next = self.now.clone();
+        for (index, (output, at)) in self.coordinates().enumerate() {
+            let value = self.now.values[index];
+            let past = history[1..].iter().map(|values| values[index] - value);
+            let change = past.zip(&mix).map(|(past, mix)| past * mix).sum::<f64>() / mix.sum();
+            // The extrapolation knows nothing of the kink at zero.
+            let crosses = at.l1 > 0.0 && value * (value + change) <= 0.0;
+            next.values[index] = if crosses { 0.0 } else { value + change };
+            if next.values[index] != value {
+                let change = next.values[index] - value;
+                curvature.add(problem, (output, at.term), change, &mut next.images[output]);
+            }
+        }
+        if self.value(problem, curvature, &next) < self.value(problem, curvature, &self.now) {
+            self.now = next;
+        }
+        self.history.push(self.now.values.clone());
+    }
+
+    fn value<F: Float>(
+        &self,
+        problem: &LinearProblem<F>,
+        curvature: Curvature,
+        guess: &Guess,
+    ) -> f64 {
+        let mut sum = 0.0;
+        for ((output, at), value) in self.coordinates().zip(&guess.values) {
+            let change = value - at.start;
+            sum += change * (at.slope + 0.5 * at.ridge * change);
+            sum += at.l1 * (value.abs() - at.start.abs());
+            if let Curvature::Grams(_) = curvature {
+                sum += 0.5 * change * guess.images[output][at.term];
+            }
+        }
+        let Curvature::Bends(bends) = curvature else { return sum };
+        let mean = mean_change(&self.probabilities, &guess.images);
+        for (output, image) in guess.images.iter().enumerate() {
+            let squares =
+                image.iter().enumerate().map(|(row, z)| match self.probabilities.get(output) {
+                    Some(own) => problem.shares()[row] * own[row] * (z - mean[row]).powi(2),
+                    None => bends[output][row] * z * z,
+                });
+            sum += 0.5 * squares.sum::<f64>();
+        }
+        sum
+    }
+}
+
+impl Curvature<'_> {
+    /// One entry of HΔ, given the image of Δ and softmax's coupling to the other classes.
+    #[inline(always)]
+    fn slope<F: Float>(
+        self,
+        problem: &LinearProblem<F>,
+        (output, term): (usize, usize),
+        image: &[f64],
+        coupling: &[f64],
+    ) -> f64 {
+        let Self::Bends(bends) = self else { return image[term] };
+        let columns = problem.design_columns();
+        let own = weighted_dot(columns.row(term), &bends[output], image);
+        if coupling.is_empty() { own } else { own - columns.row_dot(term, coupling) }
+    }
+
+    /// Brings the image up to date with a change of one coordinate.
+    #[inline(always)]
+    fn add<F: Float>(
+        self,
+        problem: &LinearProblem<F>,
+        (output, term): (usize, usize),
+        change: f64,
+        image: &mut [f64],
+    ) {
+        match self {
+            Self::Grams(grams) => {
+                add_scaled(change, &grams[output][term * image.len()..][..image.len()], image);
+            }
+            Self::Bends(_) => problem.design_columns().row_add(term, change, image),
+        }
+    }
+}
+
+/// Σ xᵢaᵢbᵢ.
+#[inline(always)]
+fn weighted_dot<F: Float>(x: Row<F>, a: &[f64], b: &[f64]) -> f64 {
+    let Row::Sparse(indices, values) = x else {
+        let (mut sum, mut products) = (0.0, [0.0; 256]);
+        for ((x, a), b) in x.values().chunks(256).zip(a.chunks(256)).zip(b.chunks(256)) {
+            products.iter_mut().zip(a.iter().zip(b)).for_each(|(out, (a, b))| *out = a * b);
+            sum += dot(x, &products[..x.len()]);
+        }
+        return sum;
+    };
+    let b = &b[..a.len()];
+    let term = |&i: &u32, x: &F| x.wide() * a[i as usize] * b[i as usize];
+    let ((index_pairs, last), (value_pairs, value)) = (indices.as_chunks(), values.as_chunks());
+    let (mut even, mut odd) = (last.iter().zip(value).map(|(i, x)| term(i, x)).sum::<f64>(), 0.0);
+    for ([i, j], [x, y]) in index_pairs.iter().zip(value_pairs) {
+        (even, odd) = (even + term(i, x), odd + term(j, y));
+    }
+    even + odd
+}
+
+/// The positions of the intercepts, the weights that are not zero, and the worst offenders
+/// among those that are, in rising order.
+fn working_set<F: Float>(problem: &LinearProblem<F>, x: &[f64], gradient: &[f64]) -> Vec<usize> {
+    let (weights, l1) = (problem.split(x).0, problem.penalties().l1);
+    let (mut set, mut entrants): (Vec<usize>, Vec<usize>) = (0..weights.len())
+        .filter(|&at| weights[at] != 0.0 || gradient[at].abs() > l1)
+        .partition(|&at| weights[at] != 0.0);
+    let room = ((set.len() as f64) as usize).max(ENTRANTS);
+    if entrants.len() > room {
+        let size = |at: usize| gradient[at].abs();
+        entrants.select_nth_unstable_by(room, |&a, &b| size(b).total_cmp(&size(a)));
+        entrants.truncate(room);
+    }
+    set.extend(entrants);
+    set.extend((weights.len()..x.len()).take(problem.outputs()));
+    set.sort_unstable();
+    set
+}
+
+/// For softmax, each class's probability in each row; for other losses, nothing.
+fn probabilities<F: Float>(problem: &LinearProblem<F>, scores: &[f64]) -> Vec<Vec<f64>> {
+    if problem.loss() != Loss::Softmax {
+        return Vec::new();
+    }
+    let mut slopes = problem.slopes(scores);
+    for (row, &y) in slopes.chunks_exact_mut(problem.width()).zip(problem.targets()) {
+        row[y as usize] += 1.0;
+    }
+    (0..problem.outputs()).map(|class| output_of(&slopes, class, problem.width())).collect()
+}
+
+/// Each row's change of scores, averaged under its class probabilities.
+fn mean_change(probabilities: &[Vec<f64>], images: &[Vec<f64>]) -> Vec<f64> {
+    let mut mean = vec![0.0; probabilities.first().map_or(0, Vec::len)];
+    probabilities
+        .iter()
+        .zip(images)
+        .for_each(|(own, image)| add_products(1.0, own, image, &mut mean));
+    mean
+}
+
+fn add_products(factor: f64, a: &[f64], b: &[f64], out: &mut [f64]) {
+    out.iter_mut().zip(a.iter().zip(b)).for_each(|(out, (a, b))| *out += factor * a * b);
+}

@@ -1,0 +1,99 @@
+//! Directions for a smooth objective: L-BFGS, started from each output's own Hessian.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use vr_core::Generator;
+use vr_matrix::{Isa, add_scaled, dot};
+use vr_models::Float;
+
+use super::factor::Factor;
+use super::{Secant, hessian, output_of};
+use crate::LinearProblem;
+use crate::auto::cost::Costs;
+
+/// The most secants that are remembered.
+const MEMORY: usize = 12;
+
+/// An estimate of the inverse Hessian, in the design's coordinates.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+pub(super) struct Smooth {
+    factors: Vec<Factor>,
+    /// Each with its s·y, oldest first.
+    secants: VecDeque<(Secant, f64)>,
+}
+
+impl Smooth {
+    /// Measures the curvature of one output anew. Outputs come in order.
+    pub(super) fn measure<F: Float>(
+        &mut self,
+        problem: &LinearProblem<F>,
+        x: &[f64],
+        (output, bends): (usize, &[f64]),
+        generator: &mut Generator,
+    ) {
+        let penalty = problem.penalties().smooth();
+        let mut ridge = output_of(problem.split(x).0, output, problem.width());
+        ridge.iter_mut().for_each(|w| *w = penalty.bend(*w));
+        ridge.resize(problem.terms(), 0.0);
+        self.secants.clear();
+        self.factors.truncate(output);
+        self.factors.push(if Costs::of(problem).has_gram {
+            Factor::cholesky(hessian::gram(problem, bends, generator), &ridge)
+        } else {
+            let squares = problem.weighted_squares(bends).into_iter();
+            Factor::of_diagonal(squares.zip(ridge).map(|(square, ridge)| square + ridge))
+        });
+    }
+
+    /// Takes in a secant of the whole objective, unless it shows no positive curvature.
+    pub(super) fn learn(&mut self, secant: Secant) {
+        let curvature = Isa::best().vectorize(|| dot(&secant.s, &secant.y));
+        if curvature > 1e-300 {
+            if self.secants.len() == MEMORY {
+                self.secants.pop_front();
+            }
+            self.secants.push_back((secant, curvature));
+        }
+    }
+
+    /// Turns the objective's `gradient` into the quasi-Newton direction.
+    pub(super) fn direction<F: Float>(&self, problem: &LinearProblem<F>, gradient: &mut [f64]) {
+        let scale = self.secants.back().map_or(1.0, |(Secant { y, .. }, curvature)| {
+            let mut solved = y.clone();
+            self.precondition(problem, &mut solved);
+            curvature / dot(y, &solved).max(1e-6 * curvature)
+        });
+        let mut shares = [0.0; MEMORY];
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                for ((Secant { s, y }, curvature), share) in
+                    self.secants.iter().zip(&mut shares).rev()
+                {
+                    *share = dot(s, gradient) / curvature;
+                    add_scaled(-*share, y, gradient);
+                }
+                self.precondition(problem, gradient);
+                gradient.iter_mut().for_each(|entry| *entry *= scale);
+                for ((Secant { s, y }, curvature), share) in self.secants.iter().zip(shares) {
+                    add_scaled(share - dot(y, gradient) / curvature, s, gradient);
+                }
+                gradient.iter_mut().for_each(|entry| *entry = -*entry);
+            },
+        );
+    }
+
+    fn precondition<F: Float>(&self, problem: &LinearProblem<F>, vector: &mut [f64]) {
+        if let [factor] = &self.factors[..] {
+            return factor.solve(vector);
+        }
+        for (output, factor) in self.factors.iter().enumerate() {
+            let mut part = output_of(vector, output, problem.width());
+            factor.solve(&mut part);
+            let entries = vector.iter_mut().skip(output).step_by(problem.width());
+            entries.zip(part).for_each(|(entry, solved)| *entry = solved);
+        }
+        problem.drop_common_shift(vector);
+    }
+}
