@@ -29,6 +29,9 @@ pub struct FitFlags {
     /// Adds STRENGTH · Σ w²/(1 + w²)
     #[arg(long, value_name = "STRENGTH")]
     nonconvex: Option<f64>,
+    /// Choose the penalty by K-fold cross-validation: a ridge, or the mix of --l1 and --l2
+    #[arg(long, value_name = "K")]
+    cv: Option<usize>,
     /// Fit no intercept
     #[arg(long)]
     no_intercept: bool,
@@ -121,6 +124,7 @@ impl FitFlags {
             l2: self.l2,
             l1: self.l1,
             nonconvex: self.nonconvex,
+            cv: self.cv,
             no_intercept: self.no_intercept,
             constraint: self.constraint,
             geometry: self.geometry,

@@ -55,6 +55,9 @@ impl Default for Control<'_> {
     }
 }
 
+/// An outcome, and the seconds that were spent off its clock.
+pub(crate) type Driven<F> = (Outcome<F>, f64);
+
 /// What [`Control::drive`] must know of the job.
 pub(crate) struct Course<'a> {
     pub(crate) limits: Limits,
@@ -76,7 +79,17 @@ impl Control<'_> {
         solver: S,
         problem: &mut P,
         course: &Course,
-    ) -> Result<(Outcome<S::Real>, f64), TaskError> {
+    ) -> Result<Driven<S::Real>, TaskError> {
+        self.drive_keeping(solver, problem, course).map(|(driven, _)| driven)
+    }
+
+    /// Like [`drive`](Self::drive), but also returns the run as it ended.
+    pub(crate) fn drive_keeping<P, S: Solver<P> + Serialize + DeserializeOwned>(
+        &mut self,
+        solver: S,
+        problem: &mut P,
+        course: &Course,
+    ) -> Result<(Driven<S::Real>, Run<S>), TaskError> {
         let started = Instant::now();
         let identity =
             self.checkpoint.as_ref().or(self.resume.as_ref()).map(|_| (course.identity)());
@@ -114,6 +127,6 @@ impl Control<'_> {
             }),
         }
         let on_the_clock = outcome.seconds - earlier_seconds;
-        Ok((outcome, started.elapsed().as_secs_f64() - on_the_clock))
+        Ok(((outcome, started.elapsed().as_secs_f64() - on_the_clock), run))
     }
 }

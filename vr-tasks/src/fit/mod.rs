@@ -8,6 +8,7 @@ mod report;
 mod settings;
 mod step;
 mod training;
+mod validation;
 
 use std::any::type_name;
 use std::time::Instant;
@@ -56,9 +57,13 @@ pub fn fit<F: Float>(
         given.insert("precision".into(), type_name::<F>().into());
         Identity { data: data.fingerprint(), settings: given }
     };
-    let job = Job::new(samples, kind, encoded.outputs, settings, &identity, control)?;
+    let mut job = Job::new(samples, kind, encoded.outputs, settings, &identity, control)?;
+    if validation::choose_penalty(&mut job, control)?.is_break() {
+        let report = validation::interrupted(&job, started.elapsed().as_secs_f64());
+        return Ok(Fitted { model: None, report });
+    }
 
-    let Solved { outcome, method, chosen, off_the_clock } = linear::solve(&job, control)?;
+    let Solved { outcome, layers, method, chosen, off_the_clock } = linear::solve(&job, control)?;
     let status = job.status(&outcome, control)?;
     let has_model = !matches!(status, Status::Diverged | Status::Interrupted);
     let report = Report {
@@ -74,7 +79,7 @@ pub fn fit<F: Float>(
     };
     let model = has_model.then(|| Model {
         loss: job.loss,
-        layers: job.layers(outcome.x.as_slice()),
+        layers: job.layers(layers),
         classes: encoded.classes,
         schema: data.schema.clone(),
         scaler,
@@ -96,12 +101,16 @@ struct Job<'a, F: Float> {
     identity: &'a dyn Fn() -> Identity,
     /// What choosing the defaults cost.
     setup_gradients: u64,
+    /// What cross-validation found, for the model's record.
+    validation: Value,
 }
 
 /// What a method returns.
 struct Solved<F: Float> {
     /// Its point is in the architecture's layout, for the raw rows.
     outcome: Outcome<F>,
+    /// The same point, at the precision in which it was found.
+    layers: Vec<Layer>,
     method: String,
     /// The method's own choices, for the model's record.
     chosen: Value,
@@ -128,7 +137,7 @@ impl<'a, F: Float> Job<'a, F> {
             control.notice(format!("loss scale {scale}, a robust deviation of the residuals"));
         }
         let mut l2 = settings.l2.unwrap_or(0.0);
-        if settings.l2.or(settings.l1).or(settings.nonconvex).is_none() {
+        if settings.l2.or(settings.l1).or(settings.nonconvex).is_none() && settings.cv.is_none() {
             l2 = samples.total_weight().recip();
             let divisor = if samples.weights().is_some() { "total weight" } else { "rows" };
             control.notice(format!("l2 {l2:.4e}, which is 1/{divisor}"));
@@ -151,6 +160,7 @@ impl<'a, F: Float> Job<'a, F> {
             settings,
             identity,
             setup_gradients,
+            validation: Value::Null,
         })
     }
 
@@ -169,7 +179,7 @@ impl<'a, F: Float> Job<'a, F> {
             Status::Interrupted => Status::Interrupted,
             _ if !outcome.x.iter().all(|x| x.is_finite()) => Status::Diverged,
             Status::NotConverged if !self.architecture.is_linear() => Status::Budget,
-            Status::Converged if self.has_no_minimiser(outcome) => {
+            Status::Converged | Status::NotConverged if self.has_no_minimiser(outcome) => {
                 control
                     .notice("the classes are separable, so without a penalty no minimiser exists");
                 Status::NotConverged
@@ -194,8 +204,7 @@ impl<'a, F: Float> Job<'a, F> {
 
     /// The layers as they are saved: softmax intercepts sum to zero, and two classes share one
     /// output. Neither changes a prediction.
-    fn layers(&self, x: &[F]) -> Vec<Layer> {
-        let mut layers = self.architecture.unpack(x);
+    fn layers(&self, mut layers: Vec<Layer>) -> Vec<Layer> {
         if let (Loss::Softmax, Some(Layer { weights, intercept })) = (self.loss, layers.last_mut())
         {
             let mean = intercept.iter().sum::<f64>() / intercept.len() as f64;
@@ -220,6 +229,7 @@ impl<'a, F: Float> Job<'a, F> {
             "precision": type_name::<F>(),
             "method": report.method,
             "chosen": chosen,
+            "cross_validation": self.validation,
             "status": report.status,
             "objective": report.objective,
             "gap": report.gap,

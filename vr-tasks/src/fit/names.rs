@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 use vr_core::Preset;
+use vr_finite_sum::rowwise::Algorithm;
 
 use crate::TaskError;
 
@@ -28,6 +29,10 @@ pub enum MethodKind {
     Auto,
     /// A preset of the recursive estimator.
     Recursive(Preset),
+    /// SVRG, SAGA or SAG, for a linear model.
+    Rowwise(Algorithm),
+    /// Dual coordinate ascent, for a linear model.
+    Sdca,
 }
 
 /// The set in which the weights must lie. Intercepts stay free.
@@ -89,7 +94,9 @@ impl LossKind {
 impl MethodKind {
     /// Every method.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
-        [Self::Auto].into_iter().chain(Preset::ALL.map(Self::Recursive))
+        let rowwise = [Algorithm::Svrg, Algorithm::Saga, Algorithm::Sag].map(Self::Rowwise);
+        let named = Preset::ALL.map(Self::Recursive).into_iter().chain(rowwise);
+        [Self::Auto].into_iter().chain(named).chain([Self::Sdca])
     }
 
     /// Its spelling.
@@ -97,6 +104,10 @@ impl MethodKind {
         match self {
             Self::Auto => "auto",
             Self::Recursive(preset) => preset.name(),
+            Self::Rowwise(Algorithm::Svrg) => "svrg",
+            Self::Rowwise(Algorithm::Saga) => "saga",
+            Self::Rowwise(Algorithm::Sag) => "sag",
+            Self::Sdca => "sdca",
         }
     }
 }

@@ -72,7 +72,8 @@ pub(super) fn solve<F: Float>(
         standard.uncentre(outcome.x.as_mut_slice());
     }
     let chosen = serde_json::json!({ "parameters": parameters, "first_step": first_step });
-    Ok(Solved { outcome, method: preset.name().into(), chosen, off_the_clock })
+    let layers = architecture.unpack(outcome.x.as_slice());
+    Ok(Solved { outcome, layers, method: preset.name().into(), chosen, off_the_clock })
 }
 
 /// A ReLU's gradient jumps, so a network's estimate goes stale long before a pass is over.

@@ -30,6 +30,9 @@ pub struct Settings {
     pub l1: Option<f64>,
     /// At least 0.
     pub nonconvex: Option<f64>,
+    /// The number of folds, at least 2, with which to choose the strength of the penalty. `l1`
+    /// and `l2` then give only their ratio; with neither, a ridge is chosen.
+    pub cv: Option<usize>,
     /// Leaves the intercepts out.
     pub no_intercept: bool,
     /// A set for the weights.
@@ -92,9 +95,11 @@ impl Settings {
         if self.epoch_length.is_some() && self.probability.is_some() {
             return Err(Error::Conflict("an epoch length", "a checkpoint probability").into());
         }
+        super::linear::check(self)?;
+        super::validation::check(self)?;
         let preset = match self.method {
             MethodKind::Recursive(preset) => preset,
-            MethodKind::Auto => Preset::default(),
+            _ => Preset::default(),
         };
         self.recursive_method(preset).parameters(Some(1))?;
         Ok(())
