@@ -1,7 +1,7 @@
 //! A problem on the simplex: the most likely weights of three known Gaussians.
 
+use nalgebra::{DVector, dvector};
 use rand_distr::StandardNormal;
-use vr_core::nalgebra::{DVector, dvector};
 use vr_core::rand::RngExt;
 use vr_core::{Budget, Error, FiniteSum, Limits, Method, Status, generator};
 use vr_mirror::{Entropy, NoPenalty, Simplex, minimize, pair};

@@ -1,6 +1,6 @@
 //! Sparse logistic regression with a free intercept: three of twenty features matter.
 
-use vr_core::nalgebra::DMatrix;
+use nalgebra::DMatrix;
 use vr_core::rand::RngExt;
 use vr_core::{Budget, Descent, Error, FiniteSum, Limits, Method, Status, generator};
 use vr_mirror::{Blocks, Euclidean, Everywhere, L1, minimize, pair};

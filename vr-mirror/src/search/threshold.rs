@@ -5,9 +5,11 @@
 //! below and ends on the right piece. Levels that it has passed are dropped, so the passes
 //! shrink geometrically. No sum has a negative term, so rates of any spread lose no digits.
 
-use crate::scalar::{at_least, at_most};
+use pulp::Simd;
 
-/// Independent partial sums, which fill a vector register and fix the order of addition.
+use crate::scalar::at_least;
+
+/// The length of the widest vector register.
 const LANES: usize = 8;
 /// Shortens Newton's step by more than its rounding error, so that it cannot pass the root.
 const CAUTION: f64 = 1.0 - 1e-9;
@@ -65,12 +67,19 @@ impl ThresholdSearch {
 
     /// The least θ ≥ `floor` whose mass is at most `total`. A level that is NaN is left out.
     #[inline(always)]
-    pub fn find(&mut self, levels: &[f64], rates: &[f64], total: f64, floor: f64) -> Threshold {
+    pub fn find(
+        &mut self,
+        simd: impl Simd,
+        levels: &[f64],
+        rates: &[f64],
+        total: f64,
+        floor: f64,
+    ) -> Threshold {
         self.reserve(levels.len());
         self.levels.extend_from_slice(levels);
         self.rates.extend_from_slice(rates);
         self.cut_and_pad(levels.len());
-        let mut below = self.survey(self.lower_bound(total).max(floor));
+        let mut below = self.survey(simd, self.lower_bound(simd, total).max(floor));
         if below.count == 0 || (below.trial == floor && below.mass <= total) {
             return Threshold::at(below.trial);
         }
@@ -80,7 +89,7 @@ impl ThresholdSearch {
                 self.keep_above(below.trial);
             }
             let newton = below.trial + CAUTION * (below.mass - total) / below.rate;
-            let next = self.survey(newton.next_down().max(below.lowest));
+            let next = self.survey(simd, newton.next_down().max(below.lowest));
             if next.mass <= total || next.count == 0 {
                 // Rounding in the mass must not take θ back below a level that was passed.
                 let depth = ((total - next.mass) / below.rate).min(next.trial - below.trial);
@@ -92,42 +101,40 @@ impl ThresholdSearch {
 
     /// Below this, one level alone would have more than the total mass.
     #[inline(always)]
-    fn lower_bound(&self, total: f64) -> f64 {
-        let mut bound = [f64::NEG_INFINITY; LANES];
-        for (levels, rates) in self.registers() {
-            for lane in 0..LANES {
-                bound[lane] = at_least(bound[lane], levels[lane] - total / rates[lane]);
-            }
+    fn lower_bound<S: Simd>(&self, simd: S, total: f64) -> f64 {
+        let (total, mut bound) = (simd.splat_f64s(total), simd.splat_f64s(f64::NEG_INFINITY));
+        for (&level, &rate) in self.registers::<S>() {
+            let alone = simd.sub_f64s(level, simd.div_f64s(total, rate));
+            bound = simd.select_f64s(simd.greater_than_f64s(alone, bound), alone, bound);
         }
-        bound.into_iter().fold(f64::NEG_INFINITY, at_least).next_down()
+        simd.reduce_max_f64s(bound).next_down()
     }
 
     #[inline(always)]
-    fn survey(&self, trial: f64) -> Survey {
-        let [mut mass, mut rate, mut count] = [[0.0; LANES]; 3];
-        let mut lowest = [f64::INFINITY; LANES];
-        for (levels, rates) in self.registers() {
-            for lane in 0..LANES {
-                let if_above =
-                    |then, otherwise| if levels[lane] > trial { then } else { otherwise };
-                mass[lane] += if_above(rates[lane] * (levels[lane] - trial), 0.0);
-                rate[lane] += if_above(rates[lane], 0.0);
-                count[lane] += if_above(1.0, 0.0);
-                lowest[lane] = at_most(lowest[lane], if_above(levels[lane], f64::INFINITY));
-            }
+    fn survey<S: Simd>(&self, simd: S, trial: f64) -> Survey {
+        let (zero, one) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0));
+        let (trials, infinity) = (simd.splat_f64s(trial), simd.splat_f64s(f64::INFINITY));
+        let (mut mass, mut rates, mut count, mut lowest) = (zero, zero, zero, infinity);
+        for (&level, &rate) in self.registers::<S>() {
+            let above = simd.greater_than_f64s(level, trials);
+            let share = simd.mul_f64s(rate, simd.sub_f64s(level, trials));
+            mass = simd.add_f64s(mass, simd.select_f64s(above, share, zero));
+            rates = simd.add_f64s(rates, simd.select_f64s(above, rate, zero));
+            count = simd.add_f64s(count, simd.select_f64s(above, one, zero));
+            lowest = simd.min_f64s(lowest, simd.select_f64s(above, level, infinity));
         }
         Survey {
             trial,
-            mass: mass.iter().sum(),
-            rate: rate.iter().sum(),
-            count: count.iter().sum::<f64>() as usize,
-            lowest: lowest.into_iter().fold(f64::INFINITY, at_most),
+            mass: simd.reduce_sum_f64s(mass),
+            rate: simd.reduce_sum_f64s(rates),
+            count: simd.reduce_sum_f64s(count) as usize,
+            lowest: simd.reduce_min_f64s(lowest),
         }
     }
 
     #[inline(always)]
-    fn registers(&self) -> impl Iterator<Item = (&[f64; LANES], &[f64; LANES])> {
-        self.levels.as_chunks().0.iter().zip(self.rates.as_chunks().0)
+    fn registers<S: Simd>(&self) -> impl Iterator<Item = (&S::f64s, &S::f64s)> {
+        S::as_simd_f64s(&self.levels).0.iter().zip(S::as_simd_f64s(&self.rates).0)
     }
 
     fn keep_above(&mut self, trial: f64) {

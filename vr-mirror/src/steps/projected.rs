@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use pulp::{Arch, Scalar, Simd, WithSimd};
 use vr_core::{Error, Real, Step};
 
 use super::separable::coordinate_residual;
@@ -65,12 +66,12 @@ impl<F: Real> Projected<F> {
 
     /// Leaves x⁺ in `self.point`, and returns θ.
     #[inline(always)]
-    fn solve<H: Real>(&mut self, x: &[F], h: &[H], alpha: f64) -> f64 {
+    fn solve<H: Real>(&mut self, simd: impl Simd, x: &[F], h: &[H], alpha: f64) -> f64 {
         self.load(x, h, alpha);
         let Self { point, levels, rates, search, .. } = self;
         let threshold = match self.set {
-            Coupling::Simplex => search.find(levels, rates, 1.0, f64::NEG_INFINITY),
-            Coupling::L1Ball(radius) => search.find(levels, rates, radius, 0.0),
+            Coupling::Simplex => search.find(simd, levels, rates, 1.0, f64::NEG_INFINITY),
+            Coupling::L1Ball(radius) => search.find(simd, levels, rates, radius, 0.0),
             Coupling::L2Ball(_) => Threshold::at(0.0),
         };
         for ((value, &level), rate) in point.iter_mut().zip(&*levels).zip(&*rates) {
@@ -122,24 +123,30 @@ impl<F: Real> Projected<F> {
     }
 }
 
-/// The `FnOnce` bound matters: pulp would call any other closure through a shim that is not
-/// inlined, and so is compiled without the wider instructions.
-fn vectorize(work: impl FnOnce()) {
-    pulp::Arch::new().dispatch(work);
+/// One step. It is too long to inline into every solver, so it picks its own vector
+/// instructions.
+struct Projection<'a, F> {
+    step: &'a mut Projected<F>,
+    x: &'a mut [F],
+    h: &'a [F],
+    alpha: F,
+}
+
+impl<F: Real> WithSimd for Projection<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.step.solve(simd, self.x, self.h, self.alpha.wide());
+        for (x, &next) in self.x.iter_mut().zip(&self.step.point) {
+            *x = F::of(next);
+        }
+    }
 }
 
 impl<F: Real> Step<F> for Projected<F> {
     fn apply(&mut self, x: &mut [F], h: &[F], alpha: F) {
-        // Too long to inline into every solver, so it picks its own vector instructions.
-        vectorize(
-            #[inline(always)]
-            || {
-                self.solve(x, h, alpha.wide());
-                for (x, &next) in x.iter_mut().zip(&self.point) {
-                    *x = F::of(next);
-                }
-            },
-        );
+        Arch::new().dispatch(Projection { step: self, x, h, alpha });
     }
 
     fn prepare(&mut self, start: &mut [F]) -> Result<(), Error> {
@@ -159,7 +166,7 @@ impl<F: Real> Step<F> for Projected<F> {
 
     /// The separable residual of the Lagrangian.
     fn residual(&mut self, x: &[F], alpha: f64, gradient: &mut [f64]) {
-        let multiplier = self.solve(x, gradient, alpha) / alpha;
+        let multiplier = self.solve(Scalar, x, gradient, alpha) / alpha;
         let limit = self.multiplier_limit(x, gradient);
         let multiplier = clamp(multiplier, -limit, limit);
         let Elastic { l1, l2 } = &self.penalty;

@@ -41,7 +41,7 @@ proptest! {
                 }
             };
             let scale = |i: usize| weights[i] / case.alpha + case.strengths(i).1;
-            let expected: Vec<f64> = (0..length).map(|i| scale(i) * (case.x[i] - next[i])).collect();
+            let expected: Vec<_> = (0..length).map(|i| scale(i) * (case.x[i] - next[i])).collect();
             let error = largest(&difference(&residual(&case, &mut step), &expected));
             prop_assert!(error < 1e-11, "{case:?}");
         }

@@ -45,7 +45,7 @@ proptest! {
         if l1_norm(&point) > 1.0 {
             sizes = simplex_by_sorting(&sizes);
         }
-        let signed: Vec<f64> = sizes.iter().zip(&point).map(|(size, v)| size.copysign(*v)).collect();
+        let signed: Vec<_> = sizes.iter().zip(&point).map(|(size, v)| size.copysign(*v)).collect();
         let found = prepared(pair(Euclidean, NoPenalty, L1Ball(1.0))?, &point);
         prop_assert!(largest(&difference(&found, &signed)) < 1e-12);
     }
@@ -82,7 +82,10 @@ proptest! {
     #[test]
     fn the_penalty_is_the_regulariser(seed: u64) {
         for (case, step) in exact(seed, 6, 1.0) {
-            let term = |i| case.strengths(i).0 * case.x[i].abs() + case.strengths(i).1 * case.x[i].powi(2) / 2.0;
+            let term = |i| {
+                let ((l1, l2), x) = (case.strengths(i), case.x[i]);
+                l1 * x.abs() + l2 * x * x / 2.0
+            };
             let expected = match case.penalty {
                 Penalty::GroupLasso { strength, .. } => {
                     strength * (l2_norm(&case.x[..2]) + l2_norm(&case.x[2..]))
