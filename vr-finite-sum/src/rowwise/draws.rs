@@ -1,10 +1,12 @@
 //! Random rows, drawn early so that they can be fetched before their turn.
 
+use std::array::from_fn;
+
 use serde::{Deserialize, Serialize};
 use vr_core::{Generator, draw_indices};
 
-/// How many steps before its turn a row is known.
-const AHEAD: usize = 6;
+/// How many draws before its turn a row is known.
+const AHEAD: usize = 8;
 const BLOCK: usize = 256;
 
 /// Independent draws from a list of tickets, in which a row may appear several times or never.
@@ -31,11 +33,13 @@ impl Draws {
         self.queue[self.next] as usize
     }
 
-    /// Takes the next row, and also names one whose turn is near.
+    /// Takes the next `N` rows, and also names as many whose turn is near. `N` divides `AHEAD`, and
+    /// is the same every time.
     #[inline(always)]
-    pub fn take(&mut self) -> (usize, usize) {
-        let rows = (self.upcoming(), self.queue[self.next + AHEAD] as usize);
-        self.next += 1;
+    pub fn take<const N: usize>(&mut self) -> ([usize; N], [usize; N]) {
+        let known = &self.queue[self.next..self.next + AHEAD + N];
+        let rows = (from_fn(|k| known[k] as usize), from_fn(|k| known[AHEAD + k] as usize));
+        self.next += N;
         if self.next + AHEAD == BLOCK {
             self.refill();
         }
@@ -43,7 +47,7 @@ impl Draws {
     }
 
     fn refill(&mut self) {
-        let waiting: [u32; AHEAD] = std::array::from_fn(|k| self.queue[self.next + k]);
+        let waiting: [u32; AHEAD] = from_fn(|k| self.queue[self.next + k]);
         draw_rows(&self.tickets, &mut self.generator, &mut self.queue);
         self.queue[..AHEAD].copy_from_slice(&waiting);
         self.next = 0;

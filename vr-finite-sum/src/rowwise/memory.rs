@@ -2,35 +2,46 @@
 
 use serde::{Deserialize, Serialize};
 use vr_core::{Buffer, generator};
-use vr_matrix::prefetch_value;
+use vr_matrix::{Row, prefetch_value};
 use vr_models::Float;
 
-use super::Algorithm;
 use super::draws::Draws;
 use super::model::Model;
 use super::weights::{Shares, Weights};
+use super::{Algorithm, Settings};
 use crate::LinearProblem;
 
 /// A row's gradient is the row times its slopes, so the slopes mᵢ are all there is to remember.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Memory {
-    algorithm: Algorithm,
     /// A padded row for each sample.
     pub slopes: Buffer,
-    /// 1/P(row i is drawn).
-    rarities: Vec<f64>,
+    /// Whether a visit overwrites them.
+    renews: bool,
+    /// Each row's target and shares, side by side so that one fetch brings them.
+    terms: Vec<(f64, Shares)>,
     pub draws: Draws,
 }
 
 impl Memory {
     /// Zero slopes, for rows that are drawn in proportion to their `tickets`.
-    pub fn new(algorithm: Algorithm, tickets: &[u32], width: usize, seed: u64) -> Self {
+    pub fn new<F: Float>(problem: &LinearProblem<F>, tickets: &[u32], settings: &Settings) -> Self {
         let total: f64 = tickets.iter().map(|&count| f64::from(count)).sum();
+        let term = |i: usize| {
+            let share = problem.shares()[i];
+            let unbiased = share * total / f64::from(tickets[i]);
+            let shares = match settings.algorithm {
+                Algorithm::Svrg => Shares { kick: unbiased, keep: 0.0 },
+                Algorithm::Saga => Shares { kick: unbiased - share, keep: share },
+                Algorithm::Sag => Shares { kick: 0.0, keep: share },
+            };
+            (problem.targets()[i], shares)
+        };
         Self {
-            algorithm,
-            slopes: Buffer::zeros(tickets.len() * width),
-            rarities: tickets.iter().map(|&count| total / f64::from(count)).collect(),
-            draws: Draws::new(tickets, generator(seed, 0)),
+            slopes: Buffer::zeros(problem.rows() * problem.width()),
+            renews: settings.algorithm != Algorithm::Svrg,
+            terms: (0..problem.rows()).map(term).collect(),
+            draws: Draws::new(tickets, generator(settings.seed, 0)),
         }
     }
 
@@ -44,50 +55,35 @@ impl Memory {
         scratch: &mut [f64],
     ) {
         let (matrix, width) = (problem.matrix(), scratch.len() / ROWS);
-        let (mut rows, mut soon, mut targets) = ([0; ROWS], [0; ROWS], [0.0; ROWS]);
-        scratch.fill(0.0);
+        let (drawn, soon) = self.draws.take::<ROWS>();
+        let (mut rows, mut targets) = ([Row::Dense(&[]); ROWS], [0.0; ROWS]);
         for (k, scores) in scratch.chunks_exact_mut(width).enumerate() {
-            (rows[k], soon[k]) = self.draws.take();
-            targets[k] = problem.targets()[rows[k]];
-            model.add_scores(matrix.row(rows[k]), scores);
+            (rows[k], targets[k]) = (matrix.row(drawn[k]), self.terms[drawn[k]].0);
+            model.score(rows[k], scores);
         }
         problem.loss().to_slopes(scratch, (problem.outputs(), width), &targets, 1.0);
         // Here the processor is waiting for the slopes, and has nothing else to do.
-        for row in soon {
-            self.prefetch(problem, row, width);
+        for i in soon {
+            matrix.prefetch_row(i);
+            prefetch_value(&self.slopes[i * width]);
+            prefetch_value(&self.terms[i]);
         }
-        for (i, slopes) in rows.into_iter().zip(scratch.chunks_exact_mut(width)) {
-            let shares = self.exchange(i, problem.shares()[i], slopes);
-            model.step(matrix.row(i), slopes, shares);
+        for (k, slopes) in scratch.chunks_exact_mut(width).enumerate() {
+            self.subtract_remembered(drawn[k], slopes);
+            model.step(rows[k], slopes, self.terms[drawn[k]].1);
         }
     }
 
-    /// Turns the `slopes` of row i into their changes Δ, and says where those go. The methods
-    /// differ in this alone.
+    /// Turns the `slopes` of row i into their changes Δ.
     #[inline(always)]
-    fn exchange(&mut self, i: usize, share: f64, slopes: &mut [f64]) -> Shares {
+    fn subtract_remembered(&mut self, i: usize, slopes: &mut [f64]) {
         let remembered = &mut self.slopes[i * slopes.len()..][..slopes.len()];
         for (slope, remembered) in slopes.iter_mut().zip(remembered) {
             let change = *slope - *remembered;
-            if self.algorithm != Algorithm::Svrg {
+            if self.renews {
                 *remembered = *slope;
             }
             *slope = change;
         }
-        let unbiased = share * self.rarities[i];
-        match self.algorithm {
-            Algorithm::Svrg => Shares { kick: unbiased, keep: 0.0 },
-            Algorithm::Saga => Shares { kick: unbiased - share, keep: share },
-            Algorithm::Sag => Shares { kick: 0.0, keep: share },
-        }
-    }
-
-    #[inline(always)]
-    fn prefetch<F: Float>(&self, problem: &LinearProblem<F>, row: usize, width: usize) {
-        problem.matrix().prefetch_row(row);
-        prefetch_value(&self.slopes[row * width]);
-        prefetch_value(&self.rarities[row]);
-        prefetch_value(&problem.shares()[row]);
-        prefetch_value(&problem.targets()[row]);
     }
 }

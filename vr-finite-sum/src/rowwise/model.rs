@@ -29,10 +29,12 @@ impl<W: Weights> Model<W> {
         Self { weights, centre, intercepts, intercept_average, intercept_step }
     }
 
-    /// Adds the scores of the row `x`.
+    /// Writes the scores of the row `x`.
     #[inline(always)]
-    pub fn add_scores<F: Float>(&mut self, x: Row<F>, scores: &mut [f64]) {
-        scores.iter_mut().zip(&self.intercepts).for_each(|(z, b)| *z += b);
+    pub fn score<F: Float>(&mut self, x: Row<F>, scores: &mut [f64]) {
+        for (k, score) in scores.iter_mut().enumerate() {
+            *score = self.intercepts.get(k).copied().unwrap_or(0.0);
+        }
         self.weights.add_scores(x, 1.0, scores);
         if let Some(centre) = self.centre.row() {
             self.weights.add_scores(centre, -1.0, scores);

@@ -50,7 +50,6 @@ impl Rowwise {
         settings: &Settings,
     ) -> Result<Self, Error> {
         problem.check_start(start)?;
-        let width = problem.width();
         if problem.penalties().nonconvex != 0.0 {
             return Err(Error::Conflict("the non-convex penalty", "SVRG, SAGA or SAG"));
         }
@@ -67,10 +66,10 @@ impl Rowwise {
         let is_cold = settings.step.is_none() && start.iter().all(|&x| x == 0.0);
 
         Ok(Self {
-            memory: Memory::new(settings.algorithm, &tuning.tickets, width, settings.seed),
+            memory: Memory::new(problem, &tuning.tickets, settings),
             rows_per_step: tuning.rows_per_step,
             model: AnyModel::new(problem, start, tuning, settings.step),
-            scratch: Buffer::zeros(width),
+            scratch: Buffer::zeros(problem.width()),
             mean_epoch,
             steps_left: if is_cold && mean_epoch.is_none() { u64::MAX } else { 0 },
             has_snapshot: false,
@@ -166,10 +165,11 @@ impl<F: Float> Solver<LinearProblem<'_, F>> for Rowwise {
     fn review_is_due(&self, problem: &LinearProblem<F>, last: &Work) -> bool {
         // A review at a snapshot costs nothing, so others are put off in its favour.
         let is_free = self.steps_left == 0 && self.work.steps > last.steps;
+        // Without a tolerance, one can only find divergence, which is in no hurry.
         let patience = match (self.is_certifying, self.mean_epoch) {
             (true, None) => 1,
             (true, Some(_)) => 4,
-            (false, _) => 8,
+            (false, _) => 16,
         };
         is_free || self.work.is_well_past(last, Some(problem.rows()), patience)
     }

@@ -10,10 +10,10 @@ use crate::LinearProblem;
 /// A column is centred if its squared mean exceeds this share of its mean square. It is then
 /// non-zero in as large a share of the rows, so centring it keeps a sparse step sparse.
 const OFF_CENTRE: f64 = 0.9;
-/// What an intercept adds to a row's scaled squared norm, whose mean is 2.
+/// What an intercept adds to a row's scaled squared norm, whose mean is 1 or 2.
 const INTERCEPT_SCALE: f64 = 0.25;
 /// A row gets a ticket for each time that it is this much steeper than the mean.
-const STEEPNESS_PER_TICKET: f64 = 1.25;
+const STEEPNESS_PER_TICKET: f64 = 2.0;
 /// A step on a sparse row shorter than this mostly waits for its one slope.
 const SHORT_ROW: usize = 48;
 /// So this many such rows are scored at one point, and share the wait.
@@ -78,7 +78,8 @@ impl Tuning {
     /// their curvature in the scaled coordinates allows.
     pub fn from_data<F: Float>(problem: &LinearProblem<F>) -> Result<Self, Error> {
         let columns = Columns::of(problem);
-        let scales = columns.scales()?;
+        let ridge = problem.penalties().l2 / problem.loss().curvature();
+        let scales = columns.scales(ridge, problem.rows())?;
         let intercept = if problem.has_intercept() { INTERCEPT_SCALE } else { 0.0 };
         let mut steepness = scaled_squares(problem.matrix(), &columns.centres, &scales);
         for (steepness, share) in steepness.iter_mut().zip(problem.shares()) {
@@ -154,17 +155,28 @@ impl Columns {
         Self { centres, squares, densities }
     }
 
-    /// The sum of two preconditioners, each of which gives rows a mean squared norm of 1: one that
-    /// treats all columns alike, and one that gives their non-zero entries one size. No column's
-    /// step is then below half of what the better of the two would allow it.
-    fn scales(&self) -> Result<Vec<f64>, Error> {
+    /// There are two preconditioners that give rows a mean squared norm of 1: one treats all
+    /// columns alike, and one gives their non-zero entries one size. Their sum leaves no column
+    /// with less than half of the step that the better one would allow it.
+    ///
+    /// The first is used alone if its slowest column is no slower than the second's, or if the
+    /// `ridge`, in units of the loss's curvature, keeps its condition number below n = `rows`.
+    fn scales(&self, ridge: f64, rows: usize) -> Result<Vec<f64>, Error> {
         let square = Error::unless_nonnegative("the rows' mean square", self.squares.iter().sum())?;
-        let alike = if square.is_normal() { square.recip() } else { 0.0 };
         let nonzeros = self.densities.iter().sum::<f64>().max(1.0);
-        let scale = |j: usize| match self.densities[j] / self.squares[j] / nonzeros {
-            equalising if equalising.is_finite() => alike + equalising,
+        let alike = |_: usize| square.recip();
+        let equalising = |j: usize| self.densities[j] / self.squares[j] / nonzeros;
+        let varies = |j: &usize| self.squares[*j].is_normal();
+        let slowest = |scale: &dyn Fn(usize) -> f64| {
+            let columns = (0..self.squares.len()).filter(varies);
+            columns.map(|j| scale(j) * (self.squares[j] + ridge)).fold(f64::INFINITY, f64::min)
+        };
+        let is_even = square <= ridge * rows as f64 || slowest(&alike) >= slowest(&equalising);
+        let scale = |j: usize| match (varies(&j), is_even) {
+            (true, true) => alike(j),
+            (true, false) => alike(j) + equalising(j),
             // The gradient of a constant column is rounding error, which must not be magnified.
-            _ => self.centres[j].powi(2).max(1.0).recip(),
+            (false, _) => self.centres[j].powi(2).max(1.0).recip(),
         };
         Ok((0..self.squares.len()).map(scale).collect())
     }

@@ -1,5 +1,6 @@
 //! What the one-row loop asks of the storage of W.
 
+use serde::{Deserialize, Serialize};
 use vr_matrix::Row;
 use vr_models::Float;
 
@@ -22,7 +23,7 @@ pub(super) trait Weights {
 }
 
 /// How much of a change in a row's gradient goes where.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Shares {
     /// Into this step alone.
     pub kick: f64,
