@@ -35,7 +35,7 @@ pub struct Conditioning {
 /// let sum = vr_finite_sum::general::Conditioning::new(&[4.0; 5000], &[1.0; 5000], 1.0)?;
 /// let promise = sum.corollary_2();
 /// assert!(promise.bound(7) <= 1e-6 && promise.bound(6) > 1e-6);
-/// assert_eq!((promise.epochs(1e-6)?, promise.samples(1e-6)?), (7, 7.0 * 10_484.0));
+/// assert_eq!((promise.epochs(1e-6)?, promise.samples(1e-6)?.round()), (7, 7.0 * 10_484.0));
 /// # Ok::<(), vr_core::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq)]

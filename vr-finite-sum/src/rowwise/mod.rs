@@ -14,7 +14,8 @@
 //! | SAG | qᵢ | at each visit |
 //!
 //! The prox is that of the L2 and L1 penalties, so zeros are exact. On sparse data a step costs
-//! O(non-zeros of its row), because a weight takes its missed steps only when it is read.
+//! O(non-zeros of its row), because a weight makes up for missed steps when a row holds its
+//! column: exactly if [`Settings::step`] is given, and else in expectation.
 //!
 //! ```
 //! use vr_core::{Budget, Limits, Run, Status};

@@ -43,7 +43,8 @@ pub struct Rowwise {
 }
 
 impl Rowwise {
-    /// The method that `settings` name, at the point `start`.
+    /// The method that `settings` name, at the point `start`. The non-convex penalty is refused,
+    /// because its missed steps have no closed form.
     pub fn new<F: Float>(
         problem: &LinearProblem<F>,
         start: &[f64],
@@ -62,8 +63,8 @@ impl Rowwise {
             Some(step) => Tuning::as_printed(problem, step)?,
             None => Tuning::from_data(problem)?,
         };
-        // From zero, a pass of steps fills the memory as well as a snapshot would, and also moves.
-        let is_cold = settings.step.is_none() && start.iter().all(|&x| x == 0.0);
+        // From zero weights, a pass of steps fills the memory as a snapshot would, and also moves.
+        let is_cold = settings.step.is_none() && problem.split(start).0.iter().all(|&w| w == 0.0);
 
         Ok(Self {
             memory: Memory::new(problem, &tuning.tickets, settings),

@@ -113,9 +113,11 @@ fn rows_per_step<F: Float>(problem: &LinearProblem<F>) -> usize {
     if is_sparse && is_short && problem.width() == 1 { GROUP } else { 1 }
 }
 
-/// α for B `rows` at a time, whose curvature is at most L = `largest` and has the `mean` L̄. The
-/// error that stale slopes cause is then at most half of their own, αL/(2 − α(L + (B − 1)L̄)) ≤ ½,
-/// and α is at most 1/(2L), half of the step at which SAG's oscillation no longer dies down.
+/// α for B `rows` at a time, whose curvature is at most L = `largest` and has the `mean` L̄.
+///
+/// On a quadratic, stale slopes pass on a share αL/(2 − α(L + (B − 1)L̄)) of their squared error,
+/// which this keeps below ½. It is also at most 1/(2L), half of the step at which SAG's
+/// oscillation no longer dies down.
 fn safe_step(largest: f64, mean: f64, rows: usize) -> f64 {
     (2.0 / (3.0 * largest + (rows - 1) as f64 * mean)).min(0.5 / largest)
 }
@@ -133,7 +135,7 @@ impl Columns {
     fn of<F: Float>(problem: &LinearProblem<F>) -> Self {
         let matrix = problem.matrix();
         let mut sums = vec![[0.0; 3]; matrix.columns()];
-        for (row, share) in problem.shares().iter().enumerate() {
+        for (row, &share) in problem.shares().iter().enumerate() {
             matrix.row(row).for_each(|j, x| {
                 let ([density, mean, square], x) = (&mut sums[j], x.wide());
                 *density += share * f64::from(x != 0.0);
@@ -187,14 +189,13 @@ fn scaled_squares<F: Float>(matrix: &Matrix<F>, centres: &[f64], scales: &[f64])
     let term = |j: usize, x: f64| scales[j] * (x - centres[j]).powi(2);
     let centred: Vec<u32> =
         (0..).zip(centres).filter(|(_, c)| **c != 0.0).map(|(j, _)| j).collect();
-    let square = |row: Row<F>| {
-        let mut sum = 0.0;
-        row.for_each(|j, x| sum += term(j, x.wide()));
-        if let Row::Sparse(stored, _) = row {
+    let square = |row: Row<F>| match row {
+        Row::Dense(values) => values.iter().enumerate().map(|(j, x)| term(j, x.wide())).sum(),
+        Row::Sparse(stored, values) => {
+            let present = stored.iter().zip(values).map(|(&j, x)| term(j as usize, x.wide()));
             let absent = centred.iter().filter(|j| stored.binary_search(j).is_err());
-            sum += absent.map(|&j| term(j as usize, 0.0)).sum::<f64>();
+            present.chain(absent.map(|&j| term(j as usize, 0.0))).sum::<f64>()
         }
-        sum
     };
     (0..matrix.rows()).map(|row| square(matrix.row(row))).collect()
 }

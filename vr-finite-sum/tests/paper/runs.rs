@@ -89,6 +89,26 @@ fn svrg_counts_a_snapshot_once_and_works_in_f32() {
     assert_eq!(outcome.work.gradients + outcome.work.extra_gradients, calls.get());
 }
 
+fn allocations_in_steps<P>(mut solver: impl Solver<P>, problem: &mut P) -> u64 {
+    let mut take = |steps| (0..steps).for_each(|_| solver.step(problem));
+    // The first steps size the oracle's buffers.
+    take(10);
+    allocation_counter::measure(|| take(200)).count_total
+}
+
+#[test]
+fn steps_do_not_allocate() {
+    let (v, instance) = (Quadratics::v(5), SlowForSdca::new(5, 2.0, 1.0).unwrap());
+    let (sampled, plain) = (&mut Problem::new(v.sampled()), &mut Problem::new(v.sum()));
+    let sum = &mut instance.ridge_sum().unwrap();
+    let counts = [
+        allocations_in_steps(Svrg::new(sampled, &[1.0; 2], 0.01, 5.0, 0).unwrap(), sampled),
+        allocations_in_steps(AverageGradient::saga(plain, &[1.0; 2], 0.01, 0).unwrap(), plain),
+        allocations_in_steps(Sdca::new(sum, &[1.0; 5], 0).unwrap(), sum),
+    ];
+    assert_eq!(counts, [0; 3]);
+}
+
 #[test]
 fn sample_weights_are_never_silently_dropped() {
     let rows = rows();

@@ -117,6 +117,7 @@ proptest! {
         });
         for outcome in data.solve::<f64>(20_000.0, 1e-13) {
             let objective = outcome.assessment.objective.unwrap();
+            // No relative gap can certify an objective of zero.
             prop_assert!(outcome.status == Status::Converged || objective < 1e-20, "{outcome:?}");
             prop_assert!((objective - least).abs() < 1e-11);
             prop_assert!(distance(&outcome.x.as_slice()[..best.len()], &best) < 1e-5);
