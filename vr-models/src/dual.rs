@@ -92,15 +92,24 @@ impl Loss {
     /// A second derivative for Newton steps, at a score whose slope is `slope`. It is ℓ″, except
     /// that Huber's and Cauchy's stay positive. For softmax it is the Hessian's diagonal.
     ///
+    /// Where a classifier's loss is flat, it is at least `caution` over the squared distance to
+    /// where it is not, as under a barrier. That keeps a step from undoing rows that it cannot see.
+    ///
     /// ```
-    /// assert_eq!(vr_models::Loss::Logistic.bend(-0.5, 0.0, 1.0), 0.25);
+    /// assert_eq!(vr_models::Loss::Logistic.bend(-0.5, 0.0, 1.0, 0.0), 0.25);
     /// ```
     #[inline(always)]
-    pub fn bend(self, slope: f64, z: f64, y: f64) -> f64 {
+    pub fn bend(self, slope: f64, z: f64, y: f64, caution: f64) -> f64 {
         let r = z - y;
         match self {
-            Self::Logistic | Self::Softmax => slope.abs() * (1.0 - slope.abs()),
-            Self::SquaredHinge if slope == 0.0 => 0.0,
+            Self::Logistic | Self::Softmax => {
+                let bend = slope.abs() * (1.0 - slope.abs());
+                // The distance is about |ln bend| > 1, so most rows are spared the logarithm.
+                let barrier =
+                    if bend < caution { caution / (bend + TINY).ln().powi(2) } else { 0.0 };
+                bend.max(barrier.min(self.curvature()))
+            }
+            Self::SquaredHinge if slope == 0.0 => caution / (r * r + 0.5 * caution + TINY),
             Self::Huber { scale } if r.abs() > scale => FLAT_SHARE * slope / r,
             Self::Cauchy { .. } if r != 0.0 => {
                 let secant = slope / r;
@@ -120,7 +129,10 @@ impl Loss {
     /// ```
     #[inline(always)]
     pub fn dual_step(self, u: f64, z: f64, y: f64, q: f64) -> (f64, DualStep) {
-        let (miss, most) = (self.slope(z, y) - u, self.curvature());
+        // Each step waits for the last, and one lone exponential is quicker from the library.
+        let slope =
+            if self == Self::Logistic { -y / (1.0 + (y * z).exp()) } else { self.slope(z, y) };
+        let (miss, most) = (slope - u, self.curvature());
         let (change, curvature) = match self {
             Self::Logistic | Self::Softmax => {
                 let (from, to) = (u.abs(), (u + miss).abs());

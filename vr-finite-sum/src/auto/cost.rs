@@ -6,7 +6,9 @@ use vr_models::Float;
 
 use crate::LinearProblem;
 
-/// The largest Hessian that is formed. It takes under a second, so a run stays cancellable.
+/// A run can be cancelled only between steps.
+const LONGEST_STEP: f64 = 7e8;
+/// The largest Hessian that such a step can estimate.
 const MAX_GRAM_TERMS: usize = 1500;
 /// Hessians of this many entries in all are allowed however small the data.
 const NEGLIGIBLE_ENTRIES: usize = 1 << 16;
@@ -20,14 +22,15 @@ pub(super) struct Costs {
     pub pass: f64,
     /// One pass of dual coordinate ascent.
     pub dual_pass: f64,
-    /// One measurement of the curvature of every output.
-    pub measure: f64,
+    measure_once: f64,
+    measure_row: f64,
     /// Whether Hessians are formed. Together they are never larger than the data.
     pub has_gram: bool,
     /// Whether a Hessian is summed entry by entry.
     pub gram_is_sparse: bool,
-    /// How many rows go into a Hessian.
+    /// How many rows go into a Hessian at first, and at most.
     pub gram_rows: usize,
+    pub most_gram_rows: usize,
 }
 
 impl Costs {
@@ -35,31 +38,44 @@ impl Costs {
         let (rows, terms) = (problem.rows() as f64, problem.terms() as f64);
         let (outputs, stored) = (problem.outputs() as f64, problem.matrix().values().len() as f64);
         let is_sparse = matches!(problem.matrix(), Matrix::Csr(_));
+        let lengths = (0..problem.rows())
+            .step_by(problem.rows().div_ceil(32))
+            .map(|row| problem.matrix().row(row).values().len() as f64);
+        let variance = lengths.clone().map(|length| (length - stored / rows).powi(2)).sum::<f64>()
+            / lengths.len() as f64;
+        // The ends of uneven rows are mispredicted.
+        let per_row = 6.0 * outputs + if variance > 4.0 { 12.0 } else { 0.0 };
         let vectors = (problem.width() / 8) as f64;
         let per_entry = if is_sparse { 0.8 + 0.8 * vectors } else { 0.35 + 0.25 * vectors };
-        let pass = stored * per_entry + rows * 6.0 * outputs + terms * 8.0 * problem.width() as f64;
+        let pass = stored * per_entry + rows * per_row + terms * 8.0 * problem.width() as f64;
         let dual_pass = stored * (1.3 * per_entry + if is_sparse { 0.0 } else { 0.5 * vectors })
             + rows * (35.0 + 6.0 * outputs);
 
-        let sparse_row = 0.5 * (stored / rows + 4.0).powi(2);
+        let sparse_row = 0.5 * ((stored / rows + 4.0).powi(2) + variance);
         let dense_row = 0.022 * (terms + 16.0).powi(2);
         let per_row = if is_sparse { sparse_row.min(dense_row) } else { dense_row };
-        // Sampling needs leverages, which cost about three passes once.
+        // Sampling needs leverages, and risks more iterations.
         let wanted = (10.0 * terms).max(pass / outputs / per_row).max(1000.0);
-        let gram_rows =
-            if (rows - wanted) * per_row * outputs < 1.5 * pass { rows } else { wanted };
+        let is_cheap = (rows - wanted) * per_row * outputs < 4.0 * pass;
         let room = problem.samples().matrix().values().len().max(NEGLIGIBLE_ENTRIES);
         let has_gram = problem.terms() <= MAX_GRAM_TERMS && outputs * terms * terms <= room as f64;
-        let per_output =
-            if has_gram { gram_rows * per_row + terms.powi(3) / 40.0 } else { 1.5 * stored };
+        let most_gram_rows = if has_gram { rows.min(LONGEST_STEP / per_row) } else { 0.0 };
+        let per_output = if has_gram { terms.powi(3) / 40.0 } else { 1.5 * stored };
         Self {
             entries: stored + 8.0 * rows,
             pass,
             dual_pass,
-            measure: outputs * (per_output + 8.0 * rows),
+            measure_once: outputs * (per_output + 8.0 * rows),
+            measure_row: outputs * per_row,
             has_gram,
             gram_is_sparse: is_sparse && sparse_row < dense_row,
-            gram_rows: gram_rows as usize,
+            gram_rows: most_gram_rows.min(if is_cheap { rows } else { wanted }) as usize,
+            most_gram_rows: most_gram_rows as usize,
         }
+    }
+
+    /// One measurement of the curvature of every output, from this many rows.
+    pub(super) fn measure(&self, gram_rows: usize) -> f64 {
+        self.measure_once + self.measure_row * gram_rows as f64
     }
 }

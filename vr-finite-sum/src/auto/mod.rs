@@ -15,8 +15,10 @@ use vr_models::Float;
 
 use crate::LinearProblem;
 
-/// Dual ascent must gain a digit in this many passes, or Newton steps take over.
-const PASSES_PER_DIGIT: u32 = 20;
+/// Dual ascent must gain a digit in this many passes, or Newton steps take over. Without room
+/// for a Hessian they are a last resort.
+const PASSES_PER_DIGIT: u64 = 20;
+const PASSES_PER_DIGIT_IF_WIDE: u64 = 100;
 
 /// What [`Auto`] runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,7 +88,7 @@ pub struct Auto {
     /// Without a gap: the gradient norm of the constant model, if the start is another.
     cold_gradient_norm: f64,
     /// The error that dual ascent must get below, and the pass by which it must.
-    deadline: Option<(f64, u32)>,
+    deadline: Option<(f64, u64)>,
     wants_review: bool,
 }
 
@@ -120,9 +122,11 @@ impl Auto {
             Algorithm::Sdca => {
                 Engine::Dual(DualAscent::new(problem, &x, generator(seed, 0)).into())
             }
-            Algorithm::Newton => Engine::Newton(Newton::new(problem, x, generator(seed, 1)).into()),
+            Algorithm::Newton => {
+                Engine::Newton(Newton::new(problem, x, tolerance, generator(seed, 1)).into())
+            }
         };
-        let deadline = algorithm.is_none().then_some((0.1, PASSES_PER_DIGIT));
+        let deadline = algorithm.is_none().then_some((f64::MAX / 2.0, PASSES_PER_DIGIT));
         Ok(Self {
             engine,
             work,
@@ -167,17 +171,20 @@ impl Auto {
         let (Engine::Dual(dual), Some((goal, pass))) = (&self.engine, self.deadline) else {
             return;
         };
-        if dual.error <= goal {
-            self.deadline = Some((0.1 * dual.error, dual.passes() + PASSES_PER_DIGIT));
-        } else if dual.passes() >= pass {
-            let (mut x, cold) = (dual.point().to_vec(), problem.constant_model());
-            if !problem.objective(&x).total_cmp(&problem.objective(&cold)).is_le()
-                || x.iter().any(|x| !x.is_finite())
-            {
-                x = cold;
-            }
-            self.work.extra_gradients += 2 * problem.rows() as u64;
-            self.engine = Engine::Newton(Newton::new(problem, x, generator(self.seed, 1)).into());
+        let passes = self.work.samples / problem.rows() as u64;
+        if dual.error < goal {
+            let is_wide = !Costs::of(problem).has_gram;
+            let allowed = if is_wide { PASSES_PER_DIGIT_IF_WIDE } else { PASSES_PER_DIGIT };
+            self.deadline = Some((0.1 * dual.error, passes + allowed));
+        } else if passes >= pass {
+            let cold = problem.constant_model();
+            let has_gained = problem.objective(dual.point()) < problem.objective(&cold);
+            let x = if has_gained { dual.point().to_vec() } else { cold };
+
+            self.work.extra_gradients += problem.rows() as u64;
+            self.engine = Engine::Newton(
+                Newton::new(problem, x, self.tolerance, generator(self.seed, 1)).into(),
+            );
         }
     }
 }
@@ -189,12 +196,8 @@ fn choose<F: Float>(problem: &LinearProblem<F>) -> Algorithm {
     }
     let (costs, hardness) = (Costs::of(problem), dual::hardness(problem));
     let ascent = (6.0 + 3.0 * hardness.sqrt()) * costs.dual_pass;
-    let newton = 14.0 * costs.pass + 3.0 * costs.measure;
-    if hardness <= dual::HARD && (ascent < newton || !costs.has_gram) {
-        Algorithm::Sdca
-    } else {
-        Algorithm::Newton
-    }
+    let newton = 14.0 * costs.pass + 3.0 * costs.measure(costs.gram_rows);
+    if ascent < newton || !costs.has_gram { Algorithm::Sdca } else { Algorithm::Newton }
 }
 
 impl<F: Float> Solver<LinearProblem<'_, F>> for Auto {
@@ -204,11 +207,10 @@ impl<F: Float> Solver<LinearProblem<'_, F>> for Auto {
         self.work += self.next_rows(problem.rows());
         self.wants_review = false;
         match &mut self.engine {
-            Engine::Newton(newton) => self.wants_review = newton.step(problem, self.tolerance),
+            Engine::Newton(newton) => self.wants_review = newton.step(problem),
             Engine::Dual(dual) => {
                 if dual.step(problem) {
-                    let is_blind = !problem.has_gap() && dual.passes().is_multiple_of(4);
-                    self.wants_review = is_blind || dual.error <= self.tolerance;
+                    self.wants_review = !problem.has_gap() || dual.error <= self.tolerance;
                     self.watch_ascent(problem);
                 }
             }

@@ -5,6 +5,8 @@
 //!
 //! > F(w, b) − min F ≤ Σ pᵢ [ℓ(zᵢ) + ℓ*(uᵢ) − uᵢzᵢ] + [r(w) + r*(−v) + w·v].
 
+use std::borrow::Cow;
+
 use vr_core::{Assessment, Depth};
 use vr_matrix::{Isa, Stretch, dot};
 use vr_models::{Float, Loss};
@@ -38,8 +40,8 @@ impl<F: Float> LinearProblem<'_, F> {
             return self.assess(x, Depth::Gradient);
         }
         let at = self.evaluate(x, false, Vec::new());
-        let gap = self.gap(x, &at, duals, correlations);
-        self.assess_evaluated(x, &at, Depth::Objective).with_gap(gap)
+        let gap = self.gap(x, &at, duals.into(), correlations);
+        self.with_gap(self.assess_evaluated(x, &at, Depth::Objective), gap)
     }
 
     pub(crate) fn assess_evaluated(&self, x: &[f64], at: &Evaluation, depth: Depth) -> Assessment {
@@ -48,22 +50,30 @@ impl<F: Float> LinearProblem<'_, F> {
         if depth < Depth::Gradient {
             found
         } else if self.has_gap() {
-            found.with_gap(self.gap(x, at, &self.slopes(&at.scores), Some(&at.gradient)))
+            self.with_gap(
+                found,
+                self.gap(x, at, self.slopes(&at.scores).into(), Some(&at.gradient)),
+            )
         } else {
-            let gap = self.has_no_minimiser(&at.scores).then_some(objective);
-            Assessment { gradient_norm: Some(self.gradient_norm(x, at)), gap, ..found }
+            let found = Assessment { gradient_norm: Some(self.gradient_norm(x, at)), ..found };
+            if self.has_no_minimiser(&at.scores) { self.with_gap(found, objective) } else { found }
         }
     }
 
-    fn gap(&self, x: &[f64], at: &Evaluation, duals: &[f64], known: Option<&[f64]>) -> f64 {
+    /// No objective is below zero, so the objective itself is always a gap.
+    fn with_gap(&self, found: Assessment, gap: f64) -> Assessment {
+        // These losses reach zero only by underflow, on the way to infinity.
+        let floor = if matches!(self.loss, Loss::Logistic | Loss::Softmax) { 1e-250 } else { 0.0 };
+        Assessment { gap: found.objective.map(|objective| gap.min(objective).max(floor)), ..found }
+    }
+
+    fn gap(&self, x: &[f64], at: &Evaluation, mut duals: Cow<[f64]>, known: Option<&[f64]>) -> f64 {
         if self.has_intercept() {
-            let mut duals = duals.to_vec();
-            self.balance(&mut duals);
-            return self.feasible_gap(x, at, &duals, &self.correlate(&duals));
+            self.balance(duals.to_mut());
         }
-        match known {
-            Some(correlations) => self.feasible_gap(x, at, duals, correlations),
-            None => self.feasible_gap(x, at, duals, &self.correlate(duals)),
+        match known.filter(|_| !self.has_intercept()) {
+            Some(correlations) => self.feasible_gap(x, at, &duals, correlations),
+            None => self.feasible_gap(x, at, &duals, &self.correlate(&duals)),
         }
     }
 
@@ -154,17 +164,6 @@ impl<F: Float> LinearProblem<'_, F> {
             };
             moments.mean.into_iter().zip(moments.variance).map(standard).collect()
         })
-    }
-}
-
-trait WithGap {
-    /// Adds a gap. No objective is below zero, so the objective itself is always one.
-    fn with_gap(self, gap: f64) -> Self;
-}
-
-impl WithGap for Assessment {
-    fn with_gap(self, gap: f64) -> Self {
-        Self { gap: self.objective.map(|objective| gap.min(objective).max(0.0)), ..self }
     }
 }
 

@@ -10,7 +10,7 @@ mod start;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use design::RowBuffer;
-pub(crate) use passes::Evaluation;
+pub(crate) use passes::{Evaluation, stretches};
 pub use penalties::Penalties;
 use vr_core::Error;
 use vr_matrix::Matrix;
@@ -66,7 +66,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         loss.check(samples.targets(), outputs)?;
         penalties.check()?;
         // With one output a dense row costs only its reading, which the copy must also pay.
-        let sparse_below = if outputs == 1 { 0.08 } else { 0.3 };
+        let sparse_below = if outputs == 1 { size_of::<F>() as f64 / 32.0 } else { 0.3 };
         let compressed = match matrix {
             Matrix::Dense(dense) if matrix.estimated_density() < sparse_below => {
                 Some(Arc::new(dense.to_csr().into()))

@@ -80,6 +80,22 @@ impl Penalties {
         })
     }
 
+    /// The c for which the elastic net of `weights` − c is least: their mean without a lasso, a
+    /// median without a ridge, and in general Li and Osher's median of both kinds of candidate.
+    pub(super) fn best_shift(self, weights: &[f64]) -> f64 {
+        let count = weights.len() as f64;
+        let mean = weights.iter().sum::<f64>() / count;
+        if self.l1 == 0.0 || weights.iter().all(|&w| w == 0.0) {
+            return mean;
+        }
+        let between = (0..=weights.len()).map(|below| match count - 2.0 * below as f64 {
+            0.0 if self.l2 == 0.0 => 0.0,
+            excess => mean + self.l1 * excess / (self.l2.abs() * count),
+        });
+        let mut candidates: Vec<f64> = between.chain(weights.iter().copied()).collect();
+        *candidates.select_nth_unstable_by(weights.len(), f64::total_cmp).1
+    }
+
     pub(crate) fn check(self) -> Result<(), Error> {
         Error::unless_nonnegative("the L1 penalty", self.l1)?;
         self.smooth().check()

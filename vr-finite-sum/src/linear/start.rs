@@ -2,7 +2,7 @@
 
 use vr_models::{Float, Loss};
 
-use super::LinearProblem;
+use super::{LinearProblem, Penalties};
 
 impl<F: Float> LinearProblem<'_, F> {
     /// The best constant model, or for a robust loss the median: zero weights, and an intercept.
@@ -28,18 +28,20 @@ impl<F: Float> LinearProblem<'_, F> {
         x
     }
 
-    /// Softmax ignores a shift of all classes alike. This removes it from the intercepts of a
-    /// point or direction, and from the weights too unless a penalty might prefer one.
+    /// Softmax ignores a shift of all classes alike. This gives each column of a point the shift
+    /// that a convex penalty prefers, and makes the intercepts sum to zero. Without an L1 penalty
+    /// it is a projection, and so also suits directions.
     pub(crate) fn drop_common_shift(&self, x: &mut [f64]) {
         if self.loss != Loss::Softmax {
             return;
         }
-        let keeps_weights = self.penalties.l1 + self.penalties.nonconvex > 0.0;
-        let first = if keeps_weights { self.architecture.weight_count() } else { 0 };
-        for row in x[first..].chunks_exact_mut(self.width()) {
+        let columns = self.architecture.inputs();
+        let first = if self.penalties.nonconvex > 0.0 { columns } else { 0 };
+        for (term, row) in x.chunks_exact_mut(self.width()).enumerate().skip(first) {
             let row = &mut row[..self.outputs()];
-            let mean = row.iter().sum::<f64>() / row.len() as f64;
-            row.iter_mut().for_each(|entry| *entry -= mean);
+            let penalties = if term < columns { self.penalties } else { Penalties::default() };
+            let shift = penalties.best_shift(row);
+            row.iter_mut().for_each(|entry| *entry -= shift);
         }
     }
 

@@ -6,42 +6,79 @@ use vr_matrix::{Batch, Isa, Row, dot};
 use vr_models::{Float, Loss};
 
 use crate::auto::cost::Costs;
-use crate::linear::{LinearProblem, RowBuffer};
+use crate::linear::{LinearProblem, RowBuffer, stretches};
 
 /// Dense rows are multiplied in panels of this many columns and rows, which stay in the cache.
-const PANEL: (usize, usize) = (48, 128);
+const PANEL: (usize, usize) = (48, 64);
 
 /// For each output, each row's share times the loss's second derivative.
-pub(super) fn bends<F: Float>(problem: &LinearProblem<F>, scores: &[f64]) -> Vec<Vec<f64>> {
-    let (slopes, outputs, width) = (problem.slopes(scores), problem.outputs(), problem.width());
-    let (loss, rows) = (problem.loss(), problem.targets().iter().zip(problem.shares()));
-    let of_output = |output: usize| {
-        let bend = |(row, (&y, share)): (usize, (&f64, &f64))| {
-            let (at, y) = (row * width + output, Loss::output_target(y, output, outputs));
-            share * loss.bend(slopes[at], scores[at], y)
-        };
-        rows.clone().enumerate().map(bend).collect()
-    };
-    (0..outputs).map(of_output).collect()
+pub(super) type Bends = Vec<Vec<f64>>;
+
+/// Brings `bends` up to date with `scores`. [`Loss::bend`] explains `caution`.
+pub(super) fn update<F: Float>(
+    problem: &LinearProblem<F>,
+    scores: &[f64],
+    caution: f64,
+    bends: &mut Bends,
+) {
+    let (outputs, width) = (problem.outputs(), problem.width());
+    bends.resize_with(outputs, || vec![0.0; problem.rows()]);
+    let mut slopes = Vec::new();
+    for rows in stretches(0..problem.rows(), PANEL.1) {
+        let scores = &scores[rows.start * width..rows.end * width];
+        scores.clone_into(&mut slopes);
+        problem.to_slopes(&mut slopes, rows.clone());
+        let (targets, shares) = (&problem.targets()[rows.clone()], &problem.shares()[rows.clone()]);
+        for (output, bends) in bends.iter_mut().enumerate() {
+            for (row, bend) in bends[rows.clone()].iter_mut().enumerate() {
+                let (at, y) =
+                    (row * width + output, Loss::output_target(targets[row], output, outputs));
+                *bend = shares[row] * problem.loss().bend(slopes[at], scores[at], y, caution);
+            }
+        }
+    }
 }
 
-/// An unbiased estimate of Σ `bends`ᵢ xᵢxᵢᵀ over the rows of the design, in full and row-major.
+/// The share of the curvature that has moved since `bends`, in a few hundred rows.
+pub(super) fn drift<F: Float>(problem: &LinearProblem<F>, scores: &[f64], bends: &Bends) -> f64 {
+    let (outputs, width) = (problem.outputs(), problem.width());
+    let (mut moved, mut total, mut slopes) = (0.0, f64::MIN_POSITIVE, Vec::new());
+    for row in (0..problem.rows()).step_by((problem.rows() / 500).max(4)) {
+        let scores = &scores[row * width..][..width];
+        scores.clone_into(&mut slopes);
+        problem.to_slopes(&mut slopes, row..row + 1);
+        for (k, old) in bends.iter().enumerate() {
+            let y = Loss::output_target(problem.targets()[row], k, outputs);
+            let new = problem.shares()[row] * problem.loss().bend(slopes[k], scores[k], y, 0.0);
+            (moved, total) = (moved + (new - old[row]).abs(), total + new);
+        }
+    }
+    moved / total
+}
+
+/// An unbiased estimate of Σ `bends`ᵢ xᵢxᵢᵀ from about `count` rows of the design, in full and
+/// row-major.
 pub(super) fn gram<F: Float>(
     problem: &LinearProblem<F>,
     bends: &[f64],
+    count: usize,
     generator: &mut Generator,
 ) -> Vec<f64> {
     let (costs, terms) = (Costs::of(problem), problem.terms());
-    let mut rows: Vec<(usize, f64)> =
-        bends.iter().copied().enumerate().filter(|&(_, bend)| bend > 0.0).collect();
-    if rows.len() > costs.gram_rows {
-        sample(&mut rows, problem.leverages(), problem.shares(), costs.gram_rows, generator);
-    }
+    let mut all = bends.iter().copied().enumerate().filter(|&(_, bend)| bend > 0.0);
+    let mut some;
+    let rows: &mut dyn Iterator<Item = (usize, f64)> =
+        if bends.len() > count && all.clone().count() > count {
+            some = sample(problem, all, count, generator);
+            &mut some
+        } else {
+            &mut all
+        };
     let mut gram = vec![0.0; terms * terms];
     if costs.gram_is_sparse {
-        add_sparse(problem, &rows, &mut gram);
+        add_sparse(problem, rows, &mut gram);
     } else {
-        add_dense(problem, &rows, &mut gram);
+        add_dense(problem, rows, &mut gram);
     }
     for i in 0..terms {
         (0..i).for_each(|j| gram[j * terms + i] = gram[i * terms + j]);
@@ -51,27 +88,30 @@ pub(super) fn gram<F: Float>(
 
 /// Keeps about `count` of the weighted `rows`, and reweighs them. Half the chances follow the
 /// curvature. The rest follow leverage alone, so that no rare column is missed.
-fn sample(
-    rows: &mut Vec<(usize, f64)>,
-    leverages: &[f64],
-    shares: &[f64],
+fn sample<F: Float>(
+    problem: &LinearProblem<F>,
+    rows: impl Iterator<Item = (usize, f64)> + Clone,
     count: usize,
     generator: &mut Generator,
-) {
-    let curved = |&(row, bend): &(usize, f64)| leverages[row] * bend / shares[row];
-    let by_curvature = 0.5 * count as f64 / rows.iter().map(curved).sum::<f64>();
-    let by_leverage = 0.5 * count as f64 / rows.iter().map(|row| leverages[row.0]).sum::<f64>();
-    rows.retain_mut(|row| {
-        let chance = (by_curvature * curved(row) + by_leverage * leverages[row.0]).min(1.0);
-        row.1 /= chance;
-        generator.random::<f64>() < chance
-    });
+) -> impl Iterator<Item = (usize, f64)> {
+    let (leverages, shares) = (problem.leverages(), problem.shares());
+    let curved = |(row, bend): (usize, f64)| leverages[row] * bend / shares[row];
+    let by_curvature = 0.5 * count as f64 / rows.clone().map(curved).sum::<f64>();
+    let by_leverage = 0.5 * count as f64 / rows.clone().map(|row| leverages[row.0]).sum::<f64>();
+    rows.filter_map(move |(row, bend)| {
+        let chance = (by_curvature * curved((row, bend)) + by_leverage * leverages[row]).min(1.0);
+        (generator.random::<f64>() < chance).then(|| (row, bend / chance))
+    })
 }
 
 /// Fills the lower triangle, entry by entry.
-fn add_sparse<F: Float>(problem: &LinearProblem<F>, rows: &[(usize, f64)], gram: &mut [f64]) {
+fn add_sparse<F: Float>(
+    problem: &LinearProblem<F>,
+    rows: impl Iterator<Item = (usize, f64)>,
+    gram: &mut [f64],
+) {
     let (terms, mut buffer) = (problem.terms(), RowBuffer::default());
-    for &(row, weight) in rows {
+    for (row, weight) in rows {
         let Row::Sparse(indices, values) = problem.design_row(row, &mut buffer) else { continue };
         for (count, (&i, x)) in (1..).zip(indices.iter().zip(values)) {
             let (out, factor) = (&mut gram[i as usize * terms..][..terms], weight * x);
@@ -81,7 +121,11 @@ fn add_sparse<F: Float>(problem: &LinearProblem<F>, rows: &[(usize, f64)], gram:
 }
 
 /// Fills the lower triangle, by products of panels.
-fn add_dense<F: Float>(problem: &LinearProblem<F>, rows: &[(usize, f64)], gram: &mut [f64]) {
+fn add_dense<F: Float>(
+    problem: &LinearProblem<F>,
+    mut rows: impl Iterator<Item = (usize, f64)>,
+    gram: &mut [f64],
+) {
     let terms = problem.terms();
     let (width, height) = (PANEL.0.min(terms.next_multiple_of(8)).max(8), PANEL.1);
     let count = terms.div_ceil(width);
@@ -90,7 +134,13 @@ fn add_dense<F: Float>(problem: &LinearProblem<F>, rows: &[(usize, f64)], gram: 
     let mut tiles: Vec<Buffer> = pairs().map(|_| Buffer::zeros(width * width)).collect();
     let (mut buffer, mut full) = (RowBuffer::default(), vec![0.0; count * width]);
     let positions: Vec<u32> = (0..height as u32).collect();
-    for block in rows.chunks(height) {
+    let mut block = Vec::with_capacity(height);
+    loop {
+        block.clear();
+        block.extend(rows.by_ref().take(height));
+        if block.is_empty() {
+            break;
+        }
         Isa::best().vectorize(
             #[inline(always)]
             || {
@@ -122,16 +172,6 @@ fn add_dense<F: Float>(problem: &LinearProblem<F>, rows: &[(usize, f64)], gram: 
             gram[i * terms + b * width..][..length].copy_from_slice(&values[..length]);
         }
     }
-}
-
-/// The share of the curvature that has moved from `old` to `new`.
-pub(super) fn drift(old: &[Vec<f64>], new: &[Vec<f64>]) -> f64 {
-    let (mut moved, mut total) = (0.0, f64::MIN_POSITIVE);
-    for (old, new) in old.iter().flatten().zip(new.iter().flatten()) {
-        moved += (old - new).abs();
-        total += new;
-    }
-    moved / total
 }
 
 /// The BFGS update of a symmetric matrix, which makes it map the move `s` to the change `y` of

@@ -7,28 +7,26 @@ use serde::{Deserialize, Serialize};
 use vr_core::Generator;
 use vr_core::nalgebra::{DMatrix, DVector};
 use vr_core::rand::seq::SliceRandom;
-use vr_matrix::{Isa, Row, add_scaled, dot};
+use vr_matrix::Isa;
 use vr_mirror::soft_threshold;
 use vr_models::{Float, Loss};
 
+use super::curvature::Curvature;
 use super::output_of;
 use crate::LinearProblem;
 use crate::auto::cost::Costs;
 
-/// The most weights that enter the working set at once, or as many as it has if that is more.
+/// The most weights that enter the working set at once, or twice its size if that is more.
 const ENTRANTS: usize = 100;
+/// The first sweeps are in random orders, which suit correlated columns. Extrapolation then
+/// needs a fixed one.
+const SHUFFLED_SWEEPS: usize = 5;
 /// The sweeps between two extrapolations.
-const CYCLE: usize = 5;
+const CYCLE: usize = 4;
+/// A model is solved once a sweep makes this share of the first one's progress.
+const ROUGH: f64 = 3e-3;
+const EXACT: f64 = 1e-10;
 const MAX_SWEEPS: usize = 2000;
-
-/// The loss's Hessian, for each output.
-#[derive(Clone, Copy)]
-pub(super) enum Curvature<'a> {
-    /// As a matrix. The image of Δ is HΔ.
-    Grams(&'a [Vec<f64>]),
-    /// As the weight of each row. The image of Δ is the change of the scores.
-    Bends(&'a [Vec<f64>]),
-}
 
 /// One weight or intercept of the working set.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -40,6 +38,9 @@ struct Coordinate {
     /// The second derivatives of the smooth penalty, and of that and the loss together.
     ridge: f64,
     bend: f64,
+    /// The column's mean under the loss's curvature: how far the intercept moves back when this
+    /// weight moves by 1. `bend` allows for that.
+    centre: f64,
     l1: f64,
 }
 
@@ -48,6 +49,7 @@ struct Coordinate {
 pub(super) struct Lasso {
     /// The working set of each output.
     sets: Vec<Vec<Coordinate>>,
+    /// The order in which each set's weights are visited.
     orders: Vec<Vec<usize>>,
     now: Guess,
     /// The guesses since the last extrapolation.
@@ -77,42 +79,36 @@ impl Lasso {
     ) -> Self {
         let (outputs, width, penalties) = (problem.outputs(), problem.width(), problem.penalties());
         let (mut sets, mut read) = (vec![Vec::new(); outputs], 0);
-        for at in working_set(problem, x, gradient) {
+        // The intercepts come last in the set, and their curvature is needed first.
+        let mut totals = vec![f64::MAX; outputs];
+        for at in working_set(problem, x, gradient).into_iter().rev() {
             let (term, output) = (at / width, at % width);
             let is_weight = at < problem.architecture().weight_count();
             let (ridge, l1) =
                 if is_weight { (penalties.smooth().bend(x[at]), penalties.l1) } else { (0.0, 0.0) };
-            let (bend, entries) = match curvature {
-                Curvature::Grams(grams) => {
-                    (grams[output][term * (problem.terms() + 1)], problem.terms() / 4)
-                }
-                Curvature::Bends(bends) => {
-                    let (column, mut sum) = (problem.design_columns().row(term), 0.0);
-                    column.for_each(|row, x| sum += bends[output][row] * x.wide() * x.wide());
-                    (sum, column.values().len())
-                }
-            };
+            let (sum, square, entries) = curvature.moments(problem, (output, term));
             read += entries + 8;
+            let (start, slope) = (x[at], gradient[at] + ridge * x[at]);
             // Where the loss is flat, this keeps the step finite for the line search to cut.
-            let ridge = if bend + ridge > 1e-300 { ridge } else { 1e-6 };
-            let slope =
-                gradient[at] + if is_weight { penalties.smooth().bend(x[at]) * x[at] } else { 0.0 };
-            sets[output].push(Coordinate {
-                term,
-                start: x[at],
-                slope,
-                ridge,
-                bend: bend + ridge,
-                l1,
-            });
+            let ridge = if square + ridge > 1e-300 { ridge } else { 1e-6 };
+            let centre =
+                if problem.has_intercept() && is_weight { sum / totals[output] } else { 0.0 };
+            let bend = (square - centre * sum).max(1e-9 * square) + ridge;
+            if !is_weight {
+                totals[output] = bend;
+            }
+            sets[output].push(Coordinate { term, start, slope, ridge, bend, centre, l1 });
         }
+        sets.iter_mut().for_each(|set| set.reverse());
+        let weights_of =
+            |set: &Vec<_>| (0..set.len() - usize::from(problem.has_intercept())).collect();
         let length = match curvature {
             Curvature::Grams(_) => problem.terms(),
             Curvature::Bends(_) => problem.rows(),
         };
         let values: Vec<f64> = sets.iter().flatten().map(|coordinate| coordinate.start).collect();
         Self {
-            orders: sets.iter().map(|set| (0..set.len()).collect()).collect(),
+            orders: sets.iter().map(weights_of).collect(),
             sets,
             history: Vec::new(),
             now: Guess { values, images: vec![vec![0.0; length]; outputs] },
@@ -120,6 +116,18 @@ impl Lasso {
             first_progress: 0.0,
             sweeps: 0,
             sweep_share: read as f64 / Costs::of(problem).entries,
+        }
+    }
+
+    /// Eases each weight's L1 strength in proportion to its column's scale, at a cost of about
+    /// `allowance` to the relative gap. A gap needs |slope| ≤ l1 in every column, and in a huge one
+    /// rounding alone would break an equality.
+    pub(super) fn leave_margins(&mut self, objective: f64, allowance: f64) {
+        let weights = self.sets.iter().flatten().filter(|at| at.l1 > 0.0);
+        let size: f64 = weights.map(|at| at.bend.sqrt() * at.start.abs()).sum();
+        let unit = allowance * objective / size.max(objective.sqrt());
+        for at in self.sets.iter_mut().flatten() {
+            at.l1 -= (unit * at.bend.sqrt()).min(0.9 * at.l1);
         }
     }
 
@@ -137,7 +145,7 @@ impl Lasso {
             let values = &mut values[first..][..set.len()];
             first += set.len();
             let order = &mut self.orders[output];
-            if self.sweeps < 10 {
+            if self.sweeps < SHUFFLED_SWEEPS {
                 order.shuffle(generator);
             }
             // Softmax couples the classes only through the mean change of a row's scores.
@@ -148,16 +156,29 @@ impl Lasso {
             Isa::best().vectorize(
                 #[inline(always)]
                 || {
+                    let slope = |at: &Coordinate, value: f64, image: &[f64]| {
+                        let curved = curvature.slope(problem, (output, at.term), image, &coupling);
+                        at.slope + at.ridge * (value - at.start) + curved
+                    };
+                    // The intercept follows every move of a weight, but its image only at the end.
+                    let intercept = set.last().filter(|_| problem.has_intercept());
+                    let mut lag = intercept
+                        .map_or(0.0, |at| -slope(at, values[order.len()], image) / at.bend);
+                    let weight = intercept.map_or(0.0, |at| at.bend);
                     for &index in order.iter() {
                         let (at, value) = (&set[index], &mut values[index]);
-                        let mut slope = at.slope + at.ridge * (*value - at.start);
-                        slope += curvature.slope(problem, (output, at.term), image, &coupling);
+                        let slope = slope(at, *value, image) + at.centre * weight * lag;
                         let next = soft_threshold(*value * at.bend - slope, at.l1) / at.bend;
                         if next != *value {
                             progress += at.bend * (next - *value).powi(2);
                             curvature.add(problem, (output, at.term), next - *value, image);
+                            lag -= at.centre * (next - *value);
                             *value = next;
                         }
+                    }
+                    if let Some(at) = intercept {
+                        curvature.add(problem, (output, at.term), lag, image);
+                        values[order.len()] += lag;
                     }
                 },
             );
@@ -167,17 +188,23 @@ impl Lasso {
         self.first_progress = self.first_progress.max(progress);
         // Cheap sweeps may go on until they have cost as much as the pass that they might save.
         let has_paid = self.sweeps as f64 * self.sweep_share >= 1.0;
-        let enough = if has_paid { 3e-3 } else { 1e-10 };
+        let enough = if has_paid { ROUGH } else { EXACT };
         if progress <= enough * self.first_progress || !progress.is_finite() {
             return true;
         }
-        if self.sweeps >= 10 {
+        if self.sweeps >= SHUFFLED_SWEEPS {
             self.history.push(self.now.values.clone());
         }
         if self.history.len() > CYCLE {
             self.extrapolate(problem, curvature);
         }
         self.sweeps >= MAX_SWEEPS
+    }
+
+    /// How much less the L1 term rises along Δ than it would without the margins.
+    pub(super) fn discount(&self, l1: f64) -> f64 {
+        let weights = self.coordinates().zip(&self.now.values).filter(|((_, at), _)| at.l1 > 0.0);
+        weights.map(|((_, at), value)| (l1 - at.l1) * (value.abs() - at.start.abs())).sum()
     }
 
     /// Δ, laid out like a point.
@@ -255,61 +282,6 @@ impl Lasso {
     }
 }
 
-impl Curvature<'_> {
-    /// One entry of HΔ, given the image of Δ and softmax's coupling to the other classes.
-    #[inline(always)]
-    fn slope<F: Float>(
-        self,
-        problem: &LinearProblem<F>,
-        (output, term): (usize, usize),
-        image: &[f64],
-        coupling: &[f64],
-    ) -> f64 {
-        let Self::Bends(bends) = self else { return image[term] };
-        let columns = problem.design_columns();
-        let own = weighted_dot(columns.row(term), &bends[output], image);
-        if coupling.is_empty() { own } else { own - columns.row_dot(term, coupling) }
-    }
-
-    /// Brings the image up to date with a change of one coordinate.
-    #[inline(always)]
-    fn add<F: Float>(
-        self,
-        problem: &LinearProblem<F>,
-        (output, term): (usize, usize),
-        change: f64,
-        image: &mut [f64],
-    ) {
-        match self {
-            Self::Grams(grams) => {
-                add_scaled(change, &grams[output][term * image.len()..][..image.len()], image);
-            }
-            Self::Bends(_) => problem.design_columns().row_add(term, change, image),
-        }
-    }
-}
-
-/// Σ xᵢaᵢbᵢ.
-#[inline(always)]
-fn weighted_dot<F: Float>(x: Row<F>, a: &[f64], b: &[f64]) -> f64 {
-    let Row::Sparse(indices, values) = x else {
-        let (mut sum, mut products) = (0.0, [0.0; 256]);
-        for ((x, a), b) in x.values().chunks(256).zip(a.chunks(256)).zip(b.chunks(256)) {
-            products.iter_mut().zip(a.iter().zip(b)).for_each(|(out, (a, b))| *out = a * b);
-            sum += dot(x, &products[..x.len()]);
-        }
-        return sum;
-    };
-    let b = &b[..a.len()];
-    let term = |&i: &u32, x: &F| x.wide() * a[i as usize] * b[i as usize];
-    let ((index_pairs, last), (value_pairs, value)) = (indices.as_chunks(), values.as_chunks());
-    let (mut even, mut odd) = (last.iter().zip(value).map(|(i, x)| term(i, x)).sum::<f64>(), 0.0);
-    for ([i, j], [x, y]) in index_pairs.iter().zip(value_pairs) {
-        (even, odd) = (even + term(i, x), odd + term(j, y));
-    }
-    even + odd
-}
-
 /// The positions of the intercepts, the weights that are not zero, and the worst offenders
 /// among those that are, in rising order.
 fn working_set<F: Float>(problem: &LinearProblem<F>, x: &[f64], gradient: &[f64]) -> Vec<usize> {
@@ -317,7 +289,7 @@ fn working_set<F: Float>(problem: &LinearProblem<F>, x: &[f64], gradient: &[f64]
     let (mut set, mut entrants): (Vec<usize>, Vec<usize>) = (0..weights.len())
         .filter(|&at| weights[at] != 0.0 || gradient[at].abs() > l1)
         .partition(|&at| weights[at] != 0.0);
-    let room = ((set.len() as f64) as usize).max(ENTRANTS);
+    let room = (2 * set.len()).max(ENTRANTS);
     if entrants.len() > room {
         let size = |at: usize| gradient[at].abs();
         entrants.select_nth_unstable_by(room, |&a, &b| size(b).total_cmp(&size(a)));

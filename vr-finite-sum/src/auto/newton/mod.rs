@@ -4,6 +4,7 @@
 //! Measuring the curvature is dear, so the model learns from secants in between, and is measured
 //! again once the passes since have cost about as much.
 
+mod curvature;
 mod factor;
 mod hessian;
 mod lasso;
@@ -11,11 +12,13 @@ mod smooth;
 
 use std::mem::{replace, take};
 
-use lasso::{Curvature, Lasso};
+use curvature::Curvature;
+use hessian::Bends;
+use lasso::Lasso;
 use serde::{Deserialize, Serialize};
 use smooth::Smooth;
 use vr_core::{Assessment, Depth, Generator};
-use vr_matrix::add_scaled;
+use vr_matrix::{add_scaled, dot};
 use vr_models::{Float, Loss};
 
 use super::cost::Costs;
@@ -27,6 +30,14 @@ const SUFFICIENT_DECREASE: f64 = 0.01;
 const ROUNDING: f64 = 1e-7;
 /// After this many trials without progress, rounding has the upper hand.
 const PATIENCE: u32 = 40;
+/// A step is slow if it promises more than this share of the one before.
+const SLOW: f64 = 0.3;
+/// A model is stale once this share of the curvature has moved.
+const STALE_DRIFT: f64 = 0.1;
+/// The caution of [`Loss::bend`], in units of the last step's promise.
+const CAUTION: f64 = 4.0;
+/// The share of the tolerance that a lasso spends on margins.
+const MARGIN: f64 = 0.4;
 
 /// A move, and the change of the gradient along it, in the design's coordinates.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,7 +52,16 @@ enum Phase {
     Begin,
     Measure { output: usize },
     Sweep(Box<Lasso>),
-    Try { direction: Vec<f64>, length: f64 },
+    Try(Trial),
+}
+
+/// A move to try: `length` times `direction`, in the design's coordinates.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Trial {
+    direction: Vec<f64>,
+    length: f64,
+    /// What a lasso's margins take off the objective, at length 1.
+    discount: f64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -71,13 +91,19 @@ pub(super) struct Newton {
     phase: Phase,
     model: Model,
     /// The bends that the model was measured at, and the trials since.
-    bends: Vec<Vec<f64>>,
+    bends: Bends,
     age: u32,
+    /// Whether one of those trials failed, or gained not much less than the one before.
+    is_slow: bool,
+    /// What the last step's slope promised.
+    gain: f64,
+    gram_rows: usize,
     /// About the duality gap, or the gradient norm if there is none.
     error: f64,
     /// The objective and the error when one of them last fell, and the trials since.
     record: (f64, f64),
     idle: u32,
+    tolerance: f64,
     generator: Generator,
     #[serde(skip)]
     spare_scores: Vec<f64>,
@@ -87,6 +113,7 @@ impl Newton {
     pub(super) fn new<F: Float>(
         problem: &LinearProblem<F>,
         x: Vec<f64>,
+        tolerance: f64,
         generator: Generator,
     ) -> Self {
         let model = if problem.penalties().l1 == 0.0 {
@@ -104,9 +131,13 @@ impl Newton {
             model,
             bends: Vec::new(),
             age: 0,
+            is_slow: false,
+            gain: f64::MAX,
+            gram_rows: Costs::of(problem).gram_rows,
             error: f64::MAX,
             record: (f64::MAX, f64::MAX),
             idle: 0,
+            tolerance,
             generator,
             spare_scores: Vec::new(),
         }
@@ -129,25 +160,24 @@ impl Newton {
         self.idle >= PATIENCE
     }
 
-    /// Takes one step, and says whether it reached a point that may meet `tolerance`.
-    pub(super) fn step<F: Float>(&mut self, problem: &LinearProblem<F>, tolerance: f64) -> bool {
+    /// Takes one step, and says whether it reached a point that may meet the tolerance.
+    pub(super) fn step<F: Float>(&mut self, problem: &LinearProblem<F>) -> bool {
         match replace(&mut self.phase, Phase::Begin) {
             Phase::Begin => {
                 let at = problem.evaluate(&self.x, true, Vec::new());
-                return self.arrive(problem, at, tolerance);
+                return self.arrive(problem, at);
             }
             Phase::Measure { output } => self.measure(problem, output),
             Phase::Sweep(mut lasso) => {
                 let curvature = self.model.curvature(&self.bends);
                 self.phase = if lasso.sweep(problem, curvature, &mut self.generator) {
-                    Phase::Try { direction: lasso.direction(problem), length: 1.0 }
+                    let discount = lasso.discount(problem.penalties().l1);
+                    Phase::Try(Trial { direction: lasso.direction(problem), length: 1.0, discount })
                 } else {
                     Phase::Sweep(lasso)
                 };
             }
-            Phase::Try { direction, length } => {
-                return self.try_move(problem, direction, length, tolerance);
-            }
+            Phase::Try(trial) => return self.try_move(problem, trial),
         }
         false
     }
@@ -161,12 +191,16 @@ impl Newton {
     }
 
     fn measure<F: Float>(&mut self, problem: &LinearProblem<F>, output: usize) {
-        let (bends, generator) = (&self.bends[output], &mut self.generator);
+        let bends = &self.bends[output];
+        let mut gram = || hessian::gram(problem, bends, self.gram_rows, &mut self.generator);
         match &mut self.model {
-            Model::Smooth(smooth) => smooth.measure(problem, &self.x, (output, bends), generator),
+            Model::Smooth(smooth) => {
+                let gram = Costs::of(problem).has_gram.then(gram);
+                smooth.measure(problem, &self.x, (output, bends), gram);
+            }
             Model::Grams(grams) => {
                 grams.truncate(output);
-                grams.push(hessian::gram(problem, bends, generator));
+                grams.push(gram());
             }
             Model::Columns => return self.aim(problem),
         }
@@ -183,12 +217,16 @@ impl Newton {
         let mut gradient = self.model_gradient(problem, &self.x, at);
         self.phase = if let Model::Smooth(smooth) = &self.model {
             smooth.direction(problem, &mut gradient);
-            // A checkpoint could not hold an infinite entry.
+            // No shortening would make an infinite entry finite.
             gradient.iter_mut().filter(|entry| !entry.is_finite()).for_each(|entry| *entry = 0.0);
-            Phase::Try { direction: gradient, length: 1.0 }
+            Phase::Try(Trial { direction: gradient, length: 1.0, discount: 0.0 })
         } else {
             let here = (&self.x[..], &at.scores[..], &gradient[..]);
-            Phase::Sweep(Box::new(Lasso::new(problem, self.model.curvature(&self.bends), here)))
+            let mut lasso = Lasso::new(problem, self.model.curvature(&self.bends), here);
+            if problem.has_gap() {
+                lasso.leave_margins(self.objective, MARGIN * self.tolerance.min(1e-3));
+            }
+            Phase::Sweep(lasso.into())
         };
     }
 
@@ -213,50 +251,65 @@ impl Newton {
         gradient
     }
 
-    /// Moves `length` along `direction` if that lowers the objective enough, or else shortens it.
-    fn try_move<F: Float>(
-        &mut self,
-        problem: &LinearProblem<F>,
-        direction: Vec<f64>,
-        length: f64,
-        tolerance: f64,
-    ) -> bool {
+    /// Makes the move if that lowers the objective enough, or else shortens it.
+    fn try_move<F: Float>(&mut self, problem: &LinearProblem<F>, trial: Trial) -> bool {
         let Some(old) = &self.at else { return false };
-        let s: Vec<f64> = direction.iter().map(|entry| length * entry).collect();
+        let (length, discount) = (trial.length, trial.length * trial.discount);
+        let s: Vec<f64> = trial.direction.iter().map(|entry| length * entry).collect();
         let mut x = s.clone();
         problem.uncentre_move(&mut x);
         add_scaled(1.0, &self.x, &mut x);
         problem.drop_common_shift(&mut x);
         let new = problem.evaluate(&x, true, take(&mut self.spare_scores));
-        let rise = new.loss + problem.penalties().value(problem.split(&x).0) - self.objective;
+        let rise =
+            new.loss + problem.penalties().value(problem.split(&x).0) - self.objective - discount;
         (self.age, self.idle) = (self.age + 1, self.idle + 1);
 
         let before = self.model_gradient(problem, &self.x, old);
         let mut y = self.model_gradient(problem, &x, &new);
         add_scaled(-1.0, &before, &mut y);
-        let mut promise = vr_matrix::dot(&before, &s);
+        let mut promise = dot(&before, &s) - discount;
         if !matches!(self.model, Model::Smooth(_)) {
             promise += problem.penalties().change(problem.split(&self.x).0, problem.split(&x).0);
         }
         // Slopes resolve a change long after objectives have lost it to rounding.
         let is_faint = rise.abs().max(promise.abs()) <= ROUNDING * self.objective;
-        let rise = if is_faint { promise + 0.5 * vr_matrix::dot(&s, &y) } else { rise };
+        let rise = if is_faint { promise + 0.5 * dot(&s, &y) } else { rise };
         if rise <= SUFFICIENT_DECREASE * promise.min(0.0) && y.iter().all(|y| y.is_finite()) {
+            self.is_slow |= -promise > SLOW * self.gain;
+            self.gain = (-promise / length).max(0.0);
             self.learn(problem, Secant { s, y });
             self.x = x;
-            return self.arrive(problem, new, tolerance);
+            return self.arrive(problem, new);
         }
-        self.spare_scores = new.scores;
-        if promise < 0.0 {
-            // The minimum of the parabola through what is known, within bounds.
-            let shrink = (0.5 * promise / (promise - rise)).max(0.1_f64.min(length)).min(0.5);
-            self.phase = Phase::Try { direction, length: length * shrink.max(1e-3) };
-        } else {
-            self.bends = hessian::bends(problem, &old.scores);
-            (self.phase, self.age) = (Phase::Measure { output: 0 }, 0);
+        (self.spare_scores, self.is_slow) = (new.scores, true);
+        // The minimum of the parabola through what is known.
+        let shrink = 0.5 * promise / (promise - rise);
+        let is_wild = -promise > 2.0 * self.objective || shrink < 0.1;
+        if promise >= 0.0 {
             self.idle += PATIENCE / 4;
+            self.plan_measuring(problem);
+        } else if is_wild && self.widen_sample(problem) {
+            self.plan_measuring(problem);
+        } else {
+            // No objective falls below zero, so no step can keep a larger promise than that.
+            let shrink = shrink.max(0.1_f64.min(length)).min(0.5).min(self.objective / -promise);
+            self.phase = Phase::Try(Trial { length: length * shrink.max(1e-6), ..trial });
         }
         false
+    }
+
+    /// Takes more rows into the next Hessians, and says whether there were any left to take.
+    fn widen_sample<F: Float>(&mut self, problem: &LinearProblem<F>) -> bool {
+        let wider = (4 * self.gram_rows).min(Costs::of(problem).most_gram_rows);
+        self.model != Model::Columns && replace(&mut self.gram_rows, wider) < wider
+    }
+
+    fn plan_measuring<F: Float>(&mut self, problem: &LinearProblem<F>) {
+        let Some(at) = &self.at else { return };
+        let caution = CAUTION * self.gain.min(self.objective);
+        hessian::update(problem, &at.scores, caution, &mut self.bends);
+        (self.phase, self.age, self.is_slow) = (Phase::Measure { output: 0 }, 0, false);
     }
 
     fn learn<F: Float>(&mut self, problem: &LinearProblem<F>, secant: Secant) {
@@ -273,43 +326,38 @@ impl Newton {
     }
 
     /// Takes stock at a new point, and plans the next step.
-    fn arrive<F: Float>(
-        &mut self,
-        problem: &LinearProblem<F>,
-        at: Evaluation,
-        tolerance: f64,
-    ) -> bool {
+    fn arrive<F: Float>(&mut self, problem: &LinearProblem<F>, at: Evaluation) -> bool {
         self.objective = at.loss + problem.penalties().value(problem.split(&self.x).0);
         self.error = problem.estimated_error(&self.x, &at).min(f64::MAX);
         let (objective, error) = self.record;
         if self.objective < objective * (1.0 - 1e-11) || self.error < 0.7 * error {
             (self.record, self.idle) = ((objective.min(self.objective), error.min(self.error)), 0);
         }
-        let is_endless = self.objective <= tolerance && problem.has_no_minimiser(&at.scores);
+        let is_endless = self.objective <= self.tolerance && problem.has_no_minimiser(&at.scores);
         if is_endless || self.objective < 1e-200 {
             self.idle = PATIENCE;
         }
 
-        let costs = Costs::of(problem);
-        let is_free = self.model == Model::Columns;
-        let is_due = f64::from(self.age) * costs.pass >= 0.5 * costs.measure;
-        let mut is_stale = self.bends.is_empty() || is_free;
-        if is_stale || is_due {
-            let bends = hessian::bends(problem, &at.scores);
-            // The bounded penalty's curvature moves too, and a long wait shows a poor sample.
-            is_stale |= hessian::drift(&self.bends, &bends) > 0.1
-                || self.age as f64 >= 20.0 + 2.0 * costs.measure / costs.pass;
-            if is_stale {
-                (self.bends, self.age) = (bends, 0);
-            }
-        }
         self.spare_scores = self.at.replace(at).map(|old| old.scores).unwrap_or_default();
-        if is_stale {
-            self.phase = Phase::Measure { output: 0 };
+        self.plan(problem);
+        !problem.has_gap() || self.error <= self.tolerance * self.objective
+    }
+
+    /// Measures the curvature again if that is worth its cost, and otherwise aims.
+    fn plan<F: Float>(&mut self, problem: &LinearProblem<F>) {
+        let (costs, Some(at)) = (Costs::of(problem), &self.at) else { return };
+        let is_due = f64::from(self.age) * costs.pass >= 0.5 * costs.measure(self.gram_rows);
+        let has_drifted = || hessian::drift(problem, &at.scores, &self.bends) > STALE_DRIFT;
+        // A diagonal is too rough to gain from small changes, and secants would be lost.
+        let may_gain = costs.has_gram || self.age >= 50;
+        if self.bends.is_empty() || self.model == Model::Columns || is_due && has_drifted() {
+            self.plan_measuring(problem);
+        } else if is_due && self.is_slow && may_gain {
+            self.widen_sample(problem);
+            self.plan_measuring(problem);
         } else {
             self.aim(problem);
         }
-        !problem.has_gap() || self.error <= tolerance * self.objective
     }
 }
 

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
-use vr_core::Generator;
+
 use vr_matrix::{Isa, add_scaled, dot};
 use vr_models::Float;
 
 use super::factor::Factor;
-use super::{Secant, hessian, output_of};
+use super::{Secant, output_of};
 use crate::LinearProblem;
-use crate::auto::cost::Costs;
 
-/// The most secants that are remembered.
-const MEMORY: usize = 12;
+/// The most secants that are remembered. On wide data they are dear beside a pass.
+const MEMORY: usize = 40;
+const MEMORY_IF_WIDE: usize = 12;
 
 /// An estimate of the inverse Hessian, in the design's coordinates.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
@@ -24,13 +24,14 @@ pub(super) struct Smooth {
 }
 
 impl Smooth {
-    /// Measures the curvature of one output anew. Outputs come in order.
+    /// Takes in the loss's curvature for one output: its `gram` if there is one, and else the
+    /// diagonal that follows from its `bends`. Outputs come in order.
     pub(super) fn measure<F: Float>(
         &mut self,
         problem: &LinearProblem<F>,
         x: &[f64],
         (output, bends): (usize, &[f64]),
-        generator: &mut Generator,
+        gram: Option<Vec<f64>>,
     ) {
         let penalty = problem.penalties().smooth();
         let mut ridge = output_of(problem.split(x).0, output, problem.width());
@@ -38,8 +39,8 @@ impl Smooth {
         ridge.resize(problem.terms(), 0.0);
         self.secants.clear();
         self.factors.truncate(output);
-        self.factors.push(if Costs::of(problem).has_gram {
-            Factor::cholesky(hessian::gram(problem, bends, generator), &ridge)
+        self.factors.push(if let Some(gram) = gram {
+            Factor::cholesky(gram, &ridge)
         } else {
             let squares = problem.weighted_squares(bends).into_iter();
             Factor::of_diagonal(squares.zip(ridge).map(|(square, ridge)| square + ridge))
@@ -50,7 +51,8 @@ impl Smooth {
     pub(super) fn learn(&mut self, secant: Secant) {
         let curvature = Isa::best().vectorize(|| dot(&secant.s, &secant.y));
         if curvature > 1e-300 {
-            if self.secants.len() == MEMORY {
+            let is_wide = matches!(self.factors.first(), Some(Factor::Diagonal(_)));
+            if self.secants.len() == if is_wide { MEMORY_IF_WIDE } else { MEMORY } {
                 self.secants.pop_front();
             }
             self.secants.push_back((secant, curvature));
@@ -64,7 +66,7 @@ impl Smooth {
             self.precondition(problem, &mut solved);
             curvature / dot(y, &solved).max(1e-6 * curvature)
         });
-        let mut shares = [0.0; MEMORY];
+        let mut shares = vec![0.0; self.secants.len()];
         Isa::best().vectorize(
             #[inline(always)]
             || {

@@ -10,52 +10,36 @@
 //! centre c moves by Nesterov's extrapolation between passes (Catalyst). The intercept has no
 //! ridge, so it always has a κ.
 
+mod centre;
+mod scales;
+
+use centre::stiffness_for;
+pub(super) use scales::hardness;
+use scales::{softness, square, typical_square};
 use serde::{Deserialize, Serialize};
 use vr_core::rand::seq::SliceRandom;
 use vr_core::{Assessment, Buffer, Generator};
 use vr_matrix::{Isa, add_scaled, dot, prefetch_value};
 use vr_mirror::soft_threshold;
-use vr_models::{DualStep, Float};
+use vr_models::{DualStep, Float, Loss};
 
 use crate::LinearProblem;
 
-/// Beyond this [`hardness`], columns get their own κⱼ.
-pub(super) const HARD: f64 = 1000.0;
 /// How many rows ahead of its turn a row is fetched. Where it lies is fetched twice as early.
 const LOOK_AHEAD: usize = 3;
 /// One row in this many adds its loss to the estimate of the objective.
 const LOSS_STRIDE: usize = 16;
-
-/// L/(n·l2), with L the mean curvature bound of a row. Plain ascent needs passes in proportion.
-pub(super) fn hardness<F: Float>(problem: &LinearProblem<F>) -> f64 {
-    let crowding = dot(problem.shares(), problem.shares());
-    problem.loss().curvature() * typical_square(problem, &[]) * crowding / problem.penalties().l2
-}
-
-/// The mean of a few rows' [`square`]s.
-fn typical_square<F: Float>(problem: &LinearProblem<F>, softness: &[f64]) -> f64 {
-    let rows = problem.sampled_rows();
-    let squares = rows.iter().map(|&row| square(problem, row as usize, softness));
-    squares.sum::<f64>() / rows.len() as f64
-}
-
-/// Σ xⱼ² · `softness`ⱼ over one row. No softness stands for ones.
-#[inline(always)]
-fn square<F: Float>(problem: &LinearProblem<F>, row: usize, softness: &[f64]) -> f64 {
-    let (row, mut sum) = (problem.matrix().row(row), 0.0);
-    if softness.is_empty() {
-        return dot(row.values(), row.values());
-    }
-    row.for_each(|j, x| sum += x.wide() * x.wide() * softness[j]);
-    sum
-}
+/// One pass in this many visits the rows that are at rest.
+const WAKE_EVERY: u32 = 3;
+/// The intercept acts as a column whose square is this share of a typical row's.
+const LEVER: f64 = 0.3;
 
 /// What the steps of a pass have seen, each before its own update.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
 struct Tally {
     gap: f64,
     loss: f64,
-    /// The stiffness at which a typical step would go half way.
+    /// `gap` times the stiffness at which the steps that close it would go half way.
     curvature: f64,
 }
 
@@ -63,10 +47,13 @@ struct Tally {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct DualAscent {
     x: Buffer,
+    /// A padded row for each sample.
     duals: Buffer,
     /// Each row's [`square`], from its first visit.
     squares: Vec<f64>,
     order: Vec<u32>,
+    /// How much of the order this pass visits, and how far it has come.
+    length: usize,
     position: usize,
     passes: u32,
     generator: Generator,
@@ -82,9 +69,11 @@ pub(super) struct DualAscent {
     /// c, and the point after the last pass; both are empty while no κ has been needed.
     centre: Vec<f64>,
     previous: Vec<f64>,
+    /// The passes since the momentum was last dropped.
     streak: u32,
 
     tally: Tally,
+    /// From the tally of the last pass.
     last_gap: f64,
     curvature: f64,
     /// About the relative duality gap after the last pass.
@@ -97,19 +86,22 @@ impl DualAscent {
         x: &[f64],
         generator: Generator,
     ) -> Self {
-        let (rows, penalties, hardness) = (problem.rows(), problem.penalties(), hardness(problem));
-        let softness =
-            if hardness <= HARD && penalties.l1 == 0.0 { Vec::new() } else { softness(problem) };
+        let (rows, penalties, mut softness) =
+            (problem.rows(), problem.penalties(), softness(problem));
+        if penalties.l1 > 0.0 {
+            softness.resize(problem.matrix().columns(), 1.0);
+        }
         let typical = Some(typical_square(problem, &softness))
             .filter(|&square| square > 1e-300)
             .unwrap_or(1.0);
-        let lever = if problem.has_intercept() { 0.3 * typical } else { 0.0 };
+        let lever = if problem.has_intercept() { LEVER * typical } else { 0.0 };
         let crowding = dot(problem.shares(), problem.shares());
         let mut ascent = Self {
             x: x.into(),
             duals: Buffer::zeros(rows * problem.width()),
             squares: vec![0.0; rows],
             order: (0..rows as u32).collect(),
+            length: rows,
             position: 0,
             passes: 0,
             generator,
@@ -127,7 +119,7 @@ impl DualAscent {
             tally: Tally::default(),
             last_gap: 0.0,
             curvature: 0.0,
-            error: 1.0,
+            error: f64::MAX,
         };
         if ascent.stiffness > penalties.l2 || lever > 0.0 || !ascent.pulls.is_empty() {
             (ascent.centre, ascent.previous) = (x.to_vec(), x.to_vec());
@@ -140,19 +132,14 @@ impl DualAscent {
         &self.x
     }
 
-    pub(super) fn passes(&self) -> u32 {
-        self.passes
-    }
-
     /// The rows that the next step visits: at most a hundredth of a pass, so that a budget is
     /// met closely.
     pub(super) fn next_rows(&self) -> u64 {
-        let rows = self.order.len();
-        (if self.is_warm { rows } else { (rows / 100).clamp(1, 256).min(rows - self.position) })
-            as u64
+        let (rows, left) = (self.order.len(), self.length - self.position);
+        (if self.is_warm { rows } else { (rows / 100).clamp(1, 256).min(left) }) as u64
     }
 
-    /// Takes one step, and says whether it ended a pass.
+    /// Takes one step, and says whether it ended a pass over all rows.
     pub(super) fn step<F: Float>(&mut self, problem: &LinearProblem<F>) -> bool {
         if std::mem::take(&mut self.is_warm) {
             let at = problem.evaluate(&self.x, true, Vec::new());
@@ -171,11 +158,15 @@ impl DualAscent {
                 width => self.visit::<F, false>(problem, end, &mut vec![0.0; width]),
             },
         );
-        self.position = end % self.order.len();
+        self.position = end % self.length;
+        let is_whole = self.position == 0 && self.length == self.order.len();
         if self.position == 0 {
+            if is_whole {
+                self.estimate_error(problem);
+            }
             self.end_pass(problem);
         }
-        self.position == 0
+        is_whole
     }
 
     /// The gap of the ascent's own duals, once it has any.
@@ -252,98 +243,42 @@ impl DualAscent {
         self.tally = tally;
     }
 
-    /// Estimates the gap, and draws the next order.
-    fn end_pass<F: Float>(&mut self, problem: &LinearProblem<F>) {
-        let tally = std::mem::take(&mut self.tally);
-        self.order.shuffle(&mut self.generator);
-        self.passes += 1;
-        // The tally describes the middle of the pass. Its end is half a pass further on.
-        let rate = (tally.gap / self.last_gap).min(1.0);
-        let mut gap = tally.gap * rate.powf(0.9);
-        self.last_gap = tally.gap;
-        let rows = problem.rows();
-        let objective = tally.loss * rows as f64 / rows.div_ceil(LOSS_STRIDE) as f64
-            + problem.penalties().value(problem.split(&self.x).0);
+    fn estimate_error<F: Float>(&mut self, problem: &LinearProblem<F>) {
+        // The tally describes the pass as it went. Its end is most of a pass further on.
+        let rate = (self.tally.gap / self.last_gap).min(1.0);
+        let mut gap = self.tally.gap * rate.powf(0.9);
         if !self.centre.is_empty() {
             gap += problem.penalty_gap(&self.x, &self.correlations(problem));
         }
-        self.error = (gap / objective).min(1.0);
-        self.curvature = tally.curvature / tally.gap.max(1e-300);
+        let loss = self.tally.loss * self.length as f64 / self.length.div_ceil(LOSS_STRIDE) as f64;
+        let objective = loss + problem.penalties().value(problem.split(&self.x).0);
+        self.error = (gap / objective).min(f64::MAX);
     }
 
-    /// Moves the centre past the point, and suits the stiffness to the curvature last seen.
-    fn extrapolate<F: Float>(&mut self, problem: &LinearProblem<F>) {
-        let (correlations, l2) = (self.correlations(problem), problem.penalties().l2);
-        let mut uphill = 0.0;
-        self.for_each_stiffness(problem, |at, stiffness, _| {
-            uphill += stiffness * (self.centre[at] - self.x[at]) * (self.x[at] - self.previous[at]);
-        });
-        self.streak = if uphill > 0.0 { 0 } else { self.streak + 1 };
-        self.stiffness = stiffness_for(problem, self.curvature).max(0.5 * self.stiffness);
-        let root = if self.softness.is_empty() { (l2 / self.stiffness).sqrt() } else { 0.0 };
-        let momentum = (f64::from(self.streak) / (f64::from(self.streak) + 2.0))
-            .min((1.0 - root) / (1.0 + root));
-        for ((centre, previous), &x) in self.centre.iter_mut().zip(&mut self.previous).zip(&*self.x)
+    fn end_pass<F: Float>(&mut self, problem: &LinearProblem<F>) {
+        let tally = std::mem::take(&mut self.tally);
+        (self.last_gap, self.curvature) = (tally.gap, tally.curvature / tally.gap.max(1e-300));
+        self.passes += 1;
+        self.draw_order(problem);
+    }
+
+    /// Shuffles the rows. Those beyond a hinge's kink have no slope and seldom come back, so they
+    /// are left out of most passes.
+    fn draw_order<F: Float>(&mut self, problem: &LinearProblem<F>) {
+        self.length = self.order.len();
+        if problem.loss() == Loss::SquaredHinge
+            && !self.passes.is_multiple_of(WAKE_EVERY)
+            && self.passes > 2
         {
-            (*centre, *previous) = (x + momentum * (x - *previous), x);
-        }
-        self.set_point(problem, &correlations);
-    }
-
-    /// Calls `visit` with each position of a point, its l2 + κ and its κ.
-    #[inline(always)]
-    fn for_each_stiffness<F: Float>(
-        &self,
-        problem: &LinearProblem<F>,
-        mut visit: impl FnMut(usize, f64, f64),
-    ) {
-        let (count, l2) = (problem.architecture().weight_count(), problem.penalties().l2);
-        if self.softness.is_empty() {
-            (0..count).for_each(|at| visit(at, self.stiffness, self.stiffness - l2));
-        }
-        for (column, softness) in self.softness.iter().enumerate() {
-            let stiffness = self.stiffness / softness;
-            let first = column * problem.width();
-            (first..first + problem.width()).for_each(|at| visit(at, stiffness, stiffness - l2));
-        }
-        let stiffness = self.stiffness / self.lever;
-        (count..self.x.len()).for_each(|at| visit(at, stiffness, stiffness));
-    }
-
-    /// v, read off the point.
-    fn correlations<F: Float>(&self, problem: &LinearProblem<F>) -> Vec<f64> {
-        let mut correlations = vec![0.0; self.x.len()];
-        self.for_each_stiffness(problem, |at, stiffness, kappa| {
-            let pull = self.pulls.get(at).copied().unwrap_or(stiffness * self.x[at]);
-            correlations[at] = kappa * self.centre.get(at).unwrap_or(&0.0) - pull;
-        });
-        correlations
-    }
-
-    /// The point that goes with v and the centre.
-    fn set_point<F: Float>(&mut self, problem: &LinearProblem<F>, correlations: &[f64]) {
-        let (mut x, mut pulls) = (self.x.clone(), std::mem::take(&mut self.pulls));
-        self.for_each_stiffness(problem, |at, stiffness, kappa| {
-            let mut pull = kappa * self.centre.get(at).unwrap_or(&0.0) - correlations[at];
-            if let Some(kept) = pulls.get_mut(at) {
-                (*kept, pull) = (pull, soft_threshold(pull, problem.penalties().l1));
+            let rows = self.duals.chunks_exact(problem.width()).zip(0..);
+            let mut busy = 0;
+            for (duals, row) in rows {
+                self.order[row as usize] = row;
+                self.order.swap(busy, row as usize);
+                busy += usize::from(duals.iter().any(|&u| u != 0.0));
             }
-            x[at] = pull / stiffness;
-        });
-        (self.x, self.pulls) = (x, pulls);
+            self.length = busy.max(1);
+        }
+        self.order[..self.length].shuffle(&mut self.generator);
     }
-}
-
-/// The least l2 + κ at which one pass makes good progress on rows of this `curvature`.
-fn stiffness_for<F: Float>(problem: &LinearProblem<F>, curvature: f64) -> f64 {
-    (curvature).max(problem.penalties().l2).max(1e-300)
-}
-
-/// For each column, the factor that brings its mean square down to the smallest column's, or to
-/// where the ridge can cope with it.
-fn softness<F: Float>(problem: &LinearProblem<F>) -> Vec<f64> {
-    let squares = problem.standard().iter().map(|(centre, spread)| centre * centre + spread);
-    let bearable = problem.penalties().l2 * problem.rows() as f64 / squares.len() as f64;
-    let level = squares.clone().fold(f64::MAX, f64::min).max(bearable);
-    squares.map(|square| (level / square).clamp(1e-300, 1.0)).collect()
 }

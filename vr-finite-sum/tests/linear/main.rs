@@ -1,0 +1,8 @@
+//! The linear problem, its gap and its default solver.
+
+mod cases;
+mod gap;
+mod instance;
+mod optimum;
+mod path;
+mod runs;
