@@ -24,26 +24,32 @@ pub fn generator(seed: u64, stream: u64) -> Generator {
 /// ```
 #[inline(always)]
 pub fn draw_indices(generator: &mut Generator, terms: u32, size: usize, batch: &mut Vec<u32>) {
-    batch.resize(size.next_multiple_of(2), 0);
+    batch.resize(size.next_multiple_of(4), 0);
     // A local copy stays in registers.
     let mut local = generator.clone();
-    for pair in batch.as_chunks_mut().0 {
-        *pair = draw_pair(&mut local, terms.into());
+    if terms <= 1 << 15 {
+        fill_in_groups::<4>(&mut local, terms.into(), batch);
+    } else {
+        fill_in_groups::<2>(&mut local, terms.into(), batch);
     }
     *generator = local;
     batch.truncate(size);
 }
 
-/// Two indices from one word: Lemire's multiply-and-reject, for the range `terms`².
+/// `GROUP` indices from each word: Lemire's multiply-and-reject, for the range `terms`^`GROUP`.
 #[inline(always)]
-fn draw_pair(generator: &mut Generator, terms: u64) -> [u32; 2] {
-    let range = terms * terms;
-    loop {
-        let first = u128::from(generator.next_u64()) * u128::from(terms);
-        let second = u128::from(first as u64) * u128::from(terms);
-        let rest = second as u64;
-        if rest >= range || rest >= range.wrapping_neg() % range {
-            return [(first >> 64) as u32, (second >> 64) as u32];
+fn fill_in_groups<const GROUP: usize>(generator: &mut Generator, terms: u64, batch: &mut [u32]) {
+    let range = terms.pow(GROUP as u32);
+    for group in batch.as_chunks_mut::<GROUP>().0 {
+        loop {
+            let mut rest = generator.next_u64();
+            for index in &mut *group {
+                let product = u128::from(rest) * u128::from(terms);
+                (*index, rest) = ((product >> 64) as u32, product as u64);
+            }
+            if rest >= range || rest >= range.wrapping_neg() % range {
+                break;
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rand::RngExt;
+use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Generator, Work};
@@ -221,16 +221,18 @@ pub struct Clock<C = Parameters> {
     checkpoint_batch: BatchSize,
     /// Multiplies every step of the schedule.
     pub step_factor: f64,
-    /// Draws the schedule's coins and the solver's batches.
+    coins: Generator,
+    /// Draws the solver's batches and nothing else, so an oracle can foresee the next one.
     pub generator: Generator,
 }
 
 impl<C: Schedule> Clock<C> {
     /// `schedule` at t = 0.
     pub fn new(schedule: C, mut generator: Generator) -> Self {
-        let upcoming = schedule.round(0, &mut generator);
+        let mut coins = Generator::from_rng(&mut generator);
+        let upcoming = schedule.round(0, &mut coins);
         let checkpoint_batch = upcoming.size;
-        Self { schedule, t: 0, upcoming, checkpoint_batch, step_factor: 1.0, generator }
+        Self { schedule, t: 0, upcoming, checkpoint_batch, step_factor: 1.0, coins, generator }
     }
 
     /// The round that [`tick`](Self::tick) will return.
@@ -244,7 +246,7 @@ impl<C: Schedule> Clock<C> {
     pub fn tick(&mut self) -> Round {
         let round = self.upcoming();
         self.t += 1;
-        self.upcoming = self.schedule.round(self.t, &mut self.generator);
+        self.upcoming = self.schedule.round(self.t, &mut self.coins);
         round
     }
 

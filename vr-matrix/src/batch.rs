@@ -37,9 +37,10 @@ impl<F: Element> Matrix<'_, F> {
     pub fn batch<'a>(&'a self, rows: &'a [u32]) -> Batch<'a, F> {
         match self {
             Self::Dense(dense) => Batch::of_dense(&dense.values, dense.columns, rows),
-            Self::Csr(matrix) => {
-                Batch { rows: Rows::Sparse(SparseRows { matrix, rows }), isa: Isa::best() }
-            }
+            Self::Csr(matrix) => Batch {
+                rows: Rows::Sparse(SparseRows { matrix, rows, next: &[] }),
+                isa: Isa::best(),
+            },
         }
     }
 }
@@ -49,6 +50,17 @@ impl<'a, F: Element> Batch<'a, F> {
     #[inline(always)]
     pub fn of_dense(values: &'a [F], columns: usize, rows: &'a [u32]) -> Self {
         Self { rows: Rows::Dense(DenseRows::new(values, columns, rows)), isa: Isa::best() }
+    }
+
+    /// Names the rows that are likely to come next, so that the products fetch them from memory
+    /// meanwhile. It changes no result.
+    #[must_use]
+    #[inline(always)]
+    pub fn followed_by(mut self, next: &'a [u32]) -> Self {
+        if let Rows::Sparse(rows) = &mut self.rows {
+            rows.next = next;
+        }
+        self
     }
 
     /// Uses `isa` in place of [`Isa::best`].
@@ -63,6 +75,19 @@ impl<'a, F: Element> Batch<'a, F> {
         match self.rows {
             Rows::Dense(rows) => rows.multiply(self.isa, weights, width, out),
             Rows::Sparse(rows) => rows.multiply(self.isa, weights, width, out),
+        }
+    }
+
+    /// [`multiply`](Self::multiply) at two values of W, which may share one read of X.
+    #[inline(always)]
+    pub fn multiply_pair(&self, weights: [&[F]; 2], width: usize, out: [&mut [F]; 2]) {
+        match self.rows {
+            Rows::Dense(rows) => {
+                let [first, second] = out;
+                rows.multiply(self.isa, weights[0], width, first);
+                rows.multiply(self.isa, weights[1], width, second);
+            }
+            Rows::Sparse(rows) => rows.multiply_pair(self.isa, weights, width, out),
         }
     }
 

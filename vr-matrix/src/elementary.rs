@@ -54,7 +54,7 @@ macro_rules! impl_bits {
 impl_bits!(f32, -60.0, 8, 5);
 impl_bits!(f64, -600.0, 14, 11);
 
-/// eˣ for x ≤ 0, to a few units in the last place. It is 0 below −60 in `f32` and −600 in `f64`.
+/// eˣ for x ≤ 30, to a few units in the last place. It is 0 below −60 in `f32` and −600 in `f64`.
 ///
 /// ```
 /// assert!((vr_matrix::exp_nonpositive(-1.0) - (-1.0_f64).exp()).abs() < 1e-15);

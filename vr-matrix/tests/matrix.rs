@@ -15,8 +15,10 @@ fn integers<F: Element>(generator: &mut Xoshiro256PlusPlus, count: usize, zeros:
 
 fn products_match_plain_loops<F: Element>() {
     let mut generator = Xoshiro256PlusPlus::seed_from_u64(1);
-    for _ in 0..300 {
+    for round in 0..300 {
         let (height, columns) = (generator.random_range(1..40), generator.random_range(0..70));
+        // Every tenth matrix is wide enough to be worked through in bands.
+        let columns = if round % 10 == 0 { 600 + columns } else { columns };
         let width =
             padded_width::<F>([1, 1, 2, 10, 17, 40, 128, 250][generator.random_range(0..8)]);
         let values: Vec<F> = integers(&mut generator, height * columns, 0.6);
@@ -36,12 +38,21 @@ fn products_match_plain_loops<F: Element>() {
         }
 
         let dense = Dense::new(height, columns, &values[..]).unwrap();
+        assert_eq!(Dense::new(height, columns, values.clone()).unwrap().into_csr(), dense.to_csr());
         for matrix in [Matrix::from(dense.to_csr()), Matrix::from(dense)] {
             for isa in Isa::available() {
-                let batch = matrix.batch(&rows).with_isa(isa);
+                let batch = matrix.batch(&rows).followed_by(&rows[count / 2..]).with_isa(isa);
                 let (mut out, mut sum) = (vec![F::nan(); scores.len()], weights.clone());
                 batch.multiply(&weights, width, &mut out);
                 batch.add_transposed(&slopes, width, &mut sum);
+                let mut pair = [(); 2].map(|()| vec![F::nan(); scores.len()]);
+                let doubled: Vec<F> = weights.iter().map(|&w| w + w).collect();
+                batch.multiply_pair(
+                    [&weights, &doubled],
+                    width,
+                    pair.each_mut().map(|o| &mut o[..]),
+                );
+                assert_eq!(pair, [scores.clone(), scores.iter().map(|&z| z + z).collect()]);
                 assert_eq!(out, scores, "{} {count}x{columns}x{width}", isa.name());
                 assert_eq!(sum, gradient, "{} {count}x{columns}x{width}", isa.name());
             }
@@ -69,6 +80,8 @@ fn elementary_functions_are_accurate<F: Element>(lowest: f64) {
     let close = |found: F, exact: f64| (found.as_() / exact - 1.0).abs() < 4.0 * F::epsilon().as_();
     for step in 0..20_000 {
         let x = F::nearest(lowest * (f64::from(step) / 20_000.0).powi(3));
+        assert!(close(exp_nonpositive(x), x.as_().exp()), "exp({x})");
+        let x = -x / F::nearest(2.0);
         assert!(close(exp_nonpositive(x), x.as_().exp()), "exp({x})");
         let x = F::nearest((f64::from(step - 10_000) / 130.0).exp());
         assert!(close(ln_1p(x), x.as_().ln_1p()), "ln_1p({x})");

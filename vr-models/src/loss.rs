@@ -240,26 +240,26 @@ fn softmax_slopes<F: Float>(
     targets: &[F],
     factor: F,
 ) {
-    for row in scores.chunks_exact_mut(width) {
-        let top = largest(&row[..outputs]);
-        for (first, lanes) in (0_u32..).step_by(LANES).zip(row.as_chunks_mut::<LANES>().0) {
-            for (k, z) in (first..).zip(lanes) {
-                *z = if k < outputs as u32 { *z - top } else { F::neg_infinity() };
-            }
+    // Moderate scores cannot overflow, which spares the search for each row's largest.
+    if !scores.iter().fold(true, |moderate, z| moderate & (z.abs() < F::of(30.0))) {
+        for row in scores.chunks_exact_mut(width) {
+            let (top, (row, padding)) = (largest(&row[..outputs]), row.split_at_mut(outputs));
+            row.iter_mut().for_each(|z| *z -= top);
+            padding.fill(F::zero());
         }
     }
     scores.iter_mut().for_each(|z| *z = exp_nonpositive(*z));
     for (row, y) in scores.chunks_exact_mut(width).zip(targets) {
         let scale = factor / row[..outputs].iter().copied().sum::<F>();
-        for lanes in row.as_chunks_mut::<LANES>().0 {
-            *lanes = lanes.map(|power| power * scale);
+        // Every padded width is a multiple of 8.
+        for (first, lanes) in (0_u32..).step_by(8).zip(row.as_chunks_mut::<8>().0) {
+            for (k, power) in (first..).zip(lanes) {
+                *power = if k < outputs as u32 { *power * scale } else { F::zero() };
+            }
         }
-        row[y.wide() as usize] -= factor;
+        row[y.wide() as u32 as usize] -= factor;
     }
 }
-
-/// Every padded width is a multiple of this.
-const LANES: usize = 8;
 
 #[inline(always)]
 fn largest<F: Float>(scores: &[F]) -> F {

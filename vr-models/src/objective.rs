@@ -5,9 +5,12 @@ use rand_distr::weighted::WeightedAliasIndex;
 use vr_core::{Error, Generator, Oracle, draw_indices};
 use vr_matrix::Isa;
 
-use crate::pass::{Model, Terms};
+use crate::pass::{CHUNK, Model, Terms};
 use crate::shards::{Rows, Shards};
 use crate::{Architecture, Float, Loss, ModelError, Penalty, Samples, Standardisation};
+
+/// Rows of a matrix up to this size are near enough without being fetched early.
+const CACHED_BYTES: usize = 1 << 20;
 
 /// The mean loss of a model on samples, plus a smooth penalty. The [crate] page has the formula
 /// and an example.
@@ -21,6 +24,8 @@ pub struct Objective<'a, F: Float = f64> {
     sampler: Option<WeightedAliasIndex<f64>>,
     standardisation: Option<Standardisation>,
     shards: Shards<F>,
+    /// What the generator will draw next. It only tells the kernels what to fetch early.
+    next_batch: Option<Vec<u32>>,
 }
 
 impl<'a, F: Float> Objective<'a, F> {
@@ -39,7 +44,9 @@ impl<'a, F: Float> Objective<'a, F> {
         let sampler = samples.weights().map(|_| WeightedAliasIndex::new(shares()));
         let sampler = sampler.transpose().map_err(|_| ModelError::NoWeight)?;
         let model = Model { samples, architecture, loss, centre: None };
-        Ok(Self { shards: Shards::new(&model), model, penalty, sampler, standardisation: None })
+        let next_batch = (size_of_val(matrix.values()) > CACHED_BYTES).then(Vec::new);
+        let shards = Shards::new(&model);
+        Ok(Self { model, penalty, sampler, standardisation: None, shards, next_batch })
     }
 
     /// Measures gradients in standardised coordinates, so that a stopping test means the same
@@ -84,12 +91,11 @@ impl<'a, F: Float> Objective<'a, F> {
     #[inline(always)]
     fn add_gradients(&mut self, rows: &[u32], points: [(&[F], F); 2], out: &mut [F]) {
         let (used, weights) = (2 - usize::from(points[1].1.is_zero()), self.weight_range());
-        for &(x, factor) in &points[..used] {
-            self.penalty.add_gradient(&x[weights], factor.wide(), out);
-        }
+        self.penalty.add_gradients(&points[..used], &mut out[weights]);
         let points = points.map(|(x, factor)| (x, factor / F::of(rows.len() as f64)));
         let terms = Terms { points: &points[..used], weighted: false, with_value: false };
-        self.shards.add_batch(&self.model, rows, terms, out);
+        let next = self.next_batch.as_deref().unwrap_or_default();
+        self.shards.add_batch(&self.model, (rows, next), terms, out);
     }
 
     /// The objective over all rows if `with_value`, and its gradient if there is room for one.
@@ -97,7 +103,8 @@ impl<'a, F: Float> Objective<'a, F> {
         let weights = &x[self.weight_range()];
         if let Some(gradient) = gradient.as_deref_mut() {
             gradient.fill(0.0);
-            self.penalty.add_gradient(weights, 1.0, gradient);
+            let wide: Vec<f64> = weights.iter().map(|w| w.wide()).collect();
+            self.penalty.add_gradients(&[(&wide, 1.0)], gradient);
         }
         let terms = Terms { points: &[(x, F::one())], weighted: true, with_value };
         let loss = self.shards.sum(&self.model, Rows::All, terms, gradient);
@@ -115,11 +122,10 @@ impl<F: Float> Oracle<F> for Objective<'_, F> {
 
     #[inline(always)]
     fn draw(&mut self, generator: &mut Generator, size: usize, batch: &mut Vec<u32>) {
-        if let Some(sampler) = &self.sampler {
-            batch.clear();
-            batch.extend((0..size).map(|_| sampler.sample(generator) as u32));
-        } else {
-            draw_indices(generator, self.model.samples.targets().len() as u32, size, batch);
+        let rows = self.model.samples.targets().len() as u32;
+        draw_rows(self.sampler.as_ref(), rows, generator, size, batch);
+        if let Some(next) = &mut self.next_batch {
+            draw_rows(self.sampler.as_ref(), rows, &mut generator.clone(), size.min(CHUNK), next);
         }
     }
 
@@ -174,4 +180,17 @@ impl<F: Float> Oracle<F> for Objective<'_, F> {
     fn block<R>(steps: impl FnOnce() -> R) -> R {
         Isa::best().vectorize(steps)
     }
+}
+
+#[inline(always)]
+fn draw_rows(
+    sampler: Option<&WeightedAliasIndex<f64>>,
+    rows: u32,
+    generator: &mut Generator,
+    size: usize,
+    batch: &mut Vec<u32>,
+) {
+    let Some(sampler) = sampler else { return draw_indices(generator, rows, size, batch) };
+    batch.clear();
+    batch.extend((0..size).map(|_| sampler.sample(generator) as u32));
 }

@@ -35,7 +35,7 @@ pub(crate) struct Model<'a, F: Float> {
 pub(crate) struct Workspace<F: Float> {
     /// For each layer its outputs, which the backward pass replaces with their slopes.
     layers: Vec<Buffer<F>>,
-    /// The first layer's slopes at an earlier point of the same rows.
+    /// The first layer's outputs or slopes at the other of two points.
     pending: Buffer<F>,
     targets: Buffer<F>,
     losses: Buffer<F>,
@@ -60,13 +60,14 @@ impl<F: Float> Workspace<F> {
         }
     }
 
-    /// Computes every layer's outputs for the `count` rows of `batch`, and returns the scores.
+    /// From the product of `count` rows with the first layer's weights, which is in place
+    /// already, computes every layer's outputs. Returns the scores.
     #[inline(always)]
     pub(crate) fn forward(
         &mut self,
         architecture: &Architecture<F>,
         centre: Option<&Matrix<F>>,
-        (batch, count): (&Batch<F>, usize),
+        count: usize,
         x: &[F],
     ) -> &mut [F] {
         let first = &architecture.slots[0];
@@ -77,7 +78,6 @@ impl<F: Float> Workspace<F> {
             intercepts = &self.per_output;
         }
         let mut outputs = &mut self.layers[0][..count * first.width];
-        batch.multiply(weights, first.width, outputs);
         add_to_rows(outputs, intercepts);
         for (depth, slot) in architecture.slots.iter().enumerate().skip(1) {
             let (below, above) = self.layers.split_at_mut(depth);
@@ -129,21 +129,30 @@ pub(crate) struct Terms<'a, F> {
 
 impl<F: Float> Model<'_, F> {
     /// Sums `terms` over at most [`CHUNK`] rows, and adds the gradient to `out`. Two points
-    /// share the product with the transposed rows, which is the dearest part.
+    /// share the product with the transposed rows, which is the dearest part. The `next` rows
+    /// are fetched from memory meanwhile.
     #[inline(always)]
     pub(crate) fn sum_chunk(
         &self,
         work: &mut Workspace<F>,
-        rows: &[u32],
+        (rows, next): (&[u32], &[u32]),
         terms: Terms<F>,
         mut out: Option<&mut [F]>,
     ) -> f64 {
         let (architecture, count) = (&self.architecture, rows.len());
         let (first, last) = (&architecture.slots[0], architecture.last());
         let shape = (last.outputs, last.width);
-        let batch = self.samples.matrix().batch(rows);
+        let batch = self.samples.matrix().batch(rows).followed_by(next);
         let all_targets = self.samples.targets();
-        work.targets.iter_mut().zip(rows).for_each(|(y, &row)| *y = all_targets[row as usize]);
+        gather(all_targets, rows, &mut work.targets);
+        let (weights, length) = (|x| first_weights(first, x), count * first.width);
+        let (outputs, pending) = (&mut work.layers[0][..length], &mut work.pending[..length]);
+        match *terms.points {
+            [(x, _), (old, _)] => {
+                batch.multiply_pair([weights(x), weights(old)], first.width, [outputs, pending]);
+            }
+            _ => batch.multiply(weights(terms.points[0].0), first.width, outputs),
+        }
         let share = |row: u32| if terms.weighted { self.samples.share(row as usize) } else { 1.0 };
 
         let mut value = 0.0;
@@ -151,7 +160,7 @@ impl<F: Float> Model<'_, F> {
             if index > 0 {
                 std::mem::swap(&mut work.layers[0], &mut work.pending);
             }
-            work.forward(architecture, self.centre.as_ref(), (&batch, count), x);
+            work.forward(architecture, self.centre.as_ref(), count, x);
             let scores = &mut work.layers[architecture.slots.len() - 1][..count * last.width];
             if terms.with_value {
                 self.loss.values(scores, shape, &work.targets, &mut work.losses);
@@ -209,14 +218,16 @@ impl<F: Float> Architecture<F> {
     /// # Panics
     /// If `x` or the matrix's width does not fit this architecture.
     pub fn scores(&self, x: &[F], matrix: &Matrix<F>) -> Vec<F> {
-        let (x, mut work) = (Buffer::from(x), Workspace::new(self));
+        let (x, mut work, first) = (Buffer::from(x), Workspace::new(self), &self.slots[0]);
         let mut scores = Vec::with_capacity(matrix.rows() * self.outputs());
         let all_rows: Vec<u32> = (0..matrix.rows() as u32).collect();
         for rows in all_rows.chunks(CHUNK) {
             Isa::best().vectorize(
                 #[inline(always)]
                 || {
-                    let padded = work.forward(self, None, (&matrix.batch(rows), rows.len()), &x);
+                    let outputs = &mut work.layers[0][..rows.len() * first.width];
+                    matrix.batch(rows).multiply(first_weights(first, &x), first.width, outputs);
+                    let padded = work.forward(self, None, rows.len(), &x);
                     for row in padded.chunks_exact(self.last().width) {
                         scores.extend_from_slice(&row[..self.outputs()]);
                     }
@@ -225,6 +236,22 @@ impl<F: Float> Architecture<F> {
         }
         scores
     }
+}
+
+#[inline(always)]
+fn first_weights<'a, F>(first: &Slot, x: &'a [F]) -> &'a [F] {
+    &x[first.weights.clone()]
+}
+
+/// `out[k] = values[rows[k]]`, four at a time to spare the loop's own cost.
+#[inline(always)]
+fn gather<F: Float>(values: &[F], rows: &[u32], out: &mut [F]) {
+    let ((quads, rest), (out_quads, out_rest)) =
+        (rows.as_chunks::<4>(), out[..rows.len()].as_chunks_mut());
+    for (out, &[a, b, c, d]) in out_quads.iter_mut().zip(quads) {
+        *out = [values[a as usize], values[b as usize], values[c as usize], values[d as usize]];
+    }
+    out_rest.iter_mut().zip(rest).for_each(|(out, &row)| *out = values[row as usize]);
 }
 
 /// Adds `row` to each row of `matrix`. An empty `row` adds nothing.
@@ -261,7 +288,22 @@ fn add<F: Float>(target: &mut [F], more: &[F]) {
 
 #[inline(always)]
 fn transpose<F: Float>(matrix: &[F], columns: usize, out: &mut [F]) {
-    for (column, out) in out.chunks_exact_mut(matrix.len() / columns).enumerate() {
-        out.iter_mut().zip(matrix.chunks_exact(columns)).for_each(|(out, row)| *out = row[column]);
+    let rows = matrix.len() / columns;
+    if !rows.is_multiple_of(8) || !columns.is_multiple_of(8) {
+        // Padding leaves only one other shape: a single row or column.
+        return out.copy_from_slice(matrix);
+    }
+    // Blocks of 8 × 8 become shuffles.
+    for top in (0..rows).step_by(8) {
+        for left in (0..columns).step_by(8) {
+            let mut block = [[F::zero(); 8]; 8];
+            for (row, values) in block.iter_mut().enumerate() {
+                values.copy_from_slice(&matrix[(top + row) * columns + left..][..8]);
+            }
+            for column in 0..8 {
+                let values: [F; 8] = std::array::from_fn(|row| block[row][column]);
+                out[(left + column) * rows + top..][..8].copy_from_slice(&values);
+            }
+        }
     }
 }

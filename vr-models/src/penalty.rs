@@ -36,19 +36,14 @@ impl Penalty {
         self.l2 + 2.0 * self.nonconvex
     }
 
-    /// `out += factor · ∇penalty(weights)`.
+    /// `out += Σ factor · ∇penalty(weights)`, over one or two points in a single pass.
     #[inline(always)]
-    pub(crate) fn add_gradient<F: Real, G: Real>(self, weights: &[F], factor: f64, out: &mut [G]) {
-        let (l2, nonconvex) = (G::of(factor * self.l2), G::of(2.0 * factor * self.nonconvex));
-        let pairs = out.iter_mut().zip(weights.iter().map(|w| G::of(w.wide())));
+    pub(crate) fn add_gradients<F: Real>(self, points: &[(&[F], F)], out: &mut [F]) {
+        let (l2, nonconvex) = (F::of(self.l2), F::of(2.0 * self.nonconvex));
         if self.nonconvex != 0.0 {
-            for (out, w) in pairs {
-                *out += w * (l2 + nonconvex / (G::one() + w * w).powi(2));
-            }
+            add_slopes(points, out, |w| w * (l2 + nonconvex / (F::one() + w * w).powi(2)));
         } else if self.l2 != 0.0 {
-            for (out, w) in pairs {
-                *out += w * l2;
-            }
+            add_slopes(points, out, |w| w * l2);
         }
     }
 
@@ -56,5 +51,19 @@ impl Penalty {
     pub fn check(self) -> Result<(), Error> {
         Error::unless_nonnegative("the L2 penalty", self.l2)?;
         Error::unless_nonnegative("the non-convex penalty", self.nonconvex).map(drop)
+    }
+}
+
+#[inline(always)]
+fn add_slopes<F: Real>(points: &[(&[F], F)], out: &mut [F], slope: impl Fn(F) -> F) {
+    if let [(x, a), (old, b)] = *points {
+        for ((out, &w), &v) in out.iter_mut().zip(x).zip(old) {
+            *out += a * slope(w) + b * slope(v);
+        }
+    } else {
+        let (x, a) = points[0];
+        for (out, &w) in out.iter_mut().zip(x) {
+            *out += a * slope(w);
+        }
     }
 }

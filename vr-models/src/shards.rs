@@ -53,21 +53,22 @@ impl<F: Float> Shards<F> {
         Self { least_rows, workers: vec![Worker::new(model)] }
     }
 
-    /// Adds the gradient of `terms`, summed over `rows`, to `out`.
+    /// Adds the gradient of `terms`, summed over `rows`, to `out`. The `next` batch is a hint.
     #[inline(always)]
     pub(crate) fn add_batch(
         &mut self,
         model: &Model<F>,
-        rows: &[u32],
+        (mut rows, next): (&[u32], &[u32]),
         terms: Terms<F>,
         out: &mut [F],
     ) {
         if rows.len() >= 2 * self.least_rows {
             self.sum(model, Rows::Listed(rows), terms, Some(out));
-        } else {
-            for chunk in rows.chunks(CHUNK) {
-                model.sum_chunk(&mut self.workers[0].work, chunk, terms, Some(out));
-            }
+            return;
+        }
+        while let Some(chunk) = rows.split_off(..CHUNK.min(rows.len())).filter(|c| !c.is_empty()) {
+            let next = if rows.is_empty() { next } else { rows };
+            model.sum_chunk(&mut self.workers[0].work, (chunk, next), terms, Some(out));
         }
     }
 
@@ -151,8 +152,8 @@ impl<F: Float> Worker<F> {
                     let end = shard.end.min(start + CHUNK);
                     let in_order: [u32; CHUNK] = from_fn(|offset| (start + offset) as u32);
                     let chunk = match rows {
-                        Rows::All => &in_order[..end - start],
-                        Rows::Listed(rows) => &rows[start..end],
+                        Rows::All => (&in_order[..end - start], &[][..]),
+                        Rows::Listed(rows) => (&rows[start..end], &rows[end..]),
                     };
                     let out = with_gradient.then_some(&mut *self.gradient);
                     self.value += model.sum_chunk(&mut self.work, chunk, terms, out);

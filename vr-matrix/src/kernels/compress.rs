@@ -1,6 +1,6 @@
 //! Dropping the zeros of a dense row.
 
-use super::{Kernel, Lanes};
+use super::{Kernel, Lanes, prefetch_at};
 use crate::{Element, Isa};
 
 /// Appends the non-zero values of `row` to `values`, and their columns to `indices`.
@@ -31,6 +31,8 @@ impl<F: Element> Kernel<F> for Compress<'_, F> {
         let next_value = values.spare_capacity_mut().as_mut_ptr().cast::<F>();
         let mut kept = 0;
         for (first, chunk) in (0..).step_by(L::N).zip(row.chunks(L::N)) {
+            // The processor's own prefetching stops at each page's end.
+            prefetch_at(row, first + 8192 / size_of::<F>());
             // SAFETY: `kept` never exceeds the row's length, and `N` more entries are reserved.
             kept += unsafe {
                 let vector = lanes.load(chunk.as_ptr(), chunk.len());

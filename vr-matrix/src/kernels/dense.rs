@@ -90,16 +90,18 @@ impl<F: Element> Dots<'_, F> {
     #[inline(always)]
     unsafe fn group<L: Lanes<F>>(&mut self, lanes: L, first: usize, count: usize) {
         let mut sums = [lanes.splat(F::zero()); 16];
-        let mut column = 0;
-        while column < self.x.columns {
-            let length = L::N.min(self.x.columns - column);
+        // SAFETY: the caller vouches for the group.
+        let rows = unsafe { self.x.rows.get_unchecked(first..first + count) };
+        let (x, mut column) = (DenseRows { rows, ..self.x }, 0);
+        while column < x.columns {
+            let length = L::N.min(x.columns - column);
             // SAFETY: the `length` columns from `column` exist in w and in every row, and the
             // position is clamped to the group.
             unsafe {
                 let w = lanes.load(self.weights.as_ptr().add(column), length);
                 for (lane, sum) in sums[..L::N].iter_mut().enumerate() {
-                    let x = lanes.load(self.x.at(first + lane.min(count - 1), column), length);
-                    *sum = lanes.mul_add(x, w, *sum);
+                    let values = lanes.load(x.at(lane.min(count - 1), column), length);
+                    *sum = lanes.mul_add(values, w, *sum);
                 }
             }
             column += L::N;

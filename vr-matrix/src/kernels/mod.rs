@@ -5,14 +5,18 @@
 
 mod compress;
 mod dense;
+mod memory;
+mod panel;
 mod portable;
 mod row;
 mod sparse;
+mod sparse_wide;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
 pub(crate) use compress::compress_row;
 pub(crate) use dense::DenseRows;
+pub(crate) use memory::mapped_vec;
 pub use row::{add_scaled, dot, prefetch_value};
 pub(crate) use sparse::SparseRows;
 
@@ -118,14 +122,22 @@ impl_dispatch!(f32, f64);
 /// Asks for `values` to be brought into the cache.
 #[inline(always)]
 pub(crate) fn prefetch<T>(values: &[T]) {
+    let per_line = (LINE / size_of::<T>()).max(1);
+    // One line more than the length, because the slice may start in the middle of one.
+    (0..values.len() + per_line - 1).step_by(per_line).for_each(|at| prefetch_at(values, at));
+}
+
+/// Asks for the cache line of `values[at]`, which need not exist.
+#[inline(always)]
+fn prefetch_at<T>(values: &[T], at: usize) {
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of_val(values) + LINE - 1).step_by(LINE) {
+    // SAFETY: a prefetch never faults, whatever the address, and x86-64 always has SSE.
+    unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch never faults, whatever the address, and x86-64 always has SSE.
-        unsafe { _mm_prefetch(values.as_ptr().cast::<i8>().wrapping_add(offset), _MM_HINT_T0) };
+        _mm_prefetch(values.as_ptr().wrapping_add(at).cast(), _MM_HINT_T0);
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
+    let _ = (values, at);
 }
 
 /// Asserts that `matrix` is `rows` × `width`, and that `width` suits the kernels.
