@@ -9,7 +9,9 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use vr_datasets::Dataset;
 use vr_models::Float;
-use vr_tasks::{Control, Fitted, Metrics, Model, Report, Status, TaskError, check_output};
+use vr_tasks::{
+    Control, Fitted, Metrics, Model, Report, Status, TaskError, Training, check_output,
+};
 
 use crate::console::{self, say};
 use crate::data_flags::TrainingFlags;
@@ -94,6 +96,12 @@ impl Fit {
             say("the test file has no targets, so there will be no metrics");
         }
 
+        let training = Training {
+            features: data.features,
+            targets: data.targets.as_ref().ok_or(TaskError::NoTargets)?,
+            weights: data.weights.as_deref(),
+            schema: &data.schema,
+        };
         let mut control = Control {
             listener: Box::new(console::listener()),
             cancel: console::catch_interrupt()?,
@@ -101,8 +109,7 @@ impl Fit {
             checkpoint_every: self.checkpoint_every,
             resume: resume.map(Into::into),
         };
-        let Fitted { model, report } =
-            vr_tasks::fit(&(&data).try_into()?, &settings, &mut control)?;
+        let Fitted { model, report } = vr_tasks::fit(training, &settings, &mut control)?;
         drop(control);
 
         if let Some((model, path)) = model.as_ref().zip(self.output.as_ref()) {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use vr_core::{Preset, Status};
 use vr_datasets::generate::Generator;
 
-use crate::{Control, LossKind, MethodKind, Report, Settings, TaskError, fit};
+use crate::{Control, LossKind, MethodKind, Report, Settings, TaskError, Training, fit};
 
 /// One method's result.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -29,15 +29,16 @@ pub fn compare_builtin(passes: f64, seed: u64) -> Result<Vec<Standing>, TaskErro
     let problem =
         Generator { rows: 20_000, columns: 50, outliers: 0.1, seed, ..Generator::default() };
     let data = problem.regression::<f64>()?.data;
-    let training = (&data).try_into()?;
+    let training: Training = (&data).try_into()?;
     let shared = Settings {
         loss: Some(LossKind::Cauchy),
         loss_scale: Some(1.0),
         seed,
         ..Settings::default()
     };
-    let run =
-        |settings| fit(&training, &settings, &mut Control::default()).map(|fitted| fitted.report);
+    let run = |settings| {
+        fit(training.clone(), &settings, &mut Control::default()).map(|fitted| fitted.report)
+    };
 
     let reference = run(Settings { tolerance: Some(1e-9), ..shared.clone() })?;
     let optimum = reference.objective.filter(|_| reference.status == Status::Converged);

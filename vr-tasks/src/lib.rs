@@ -5,7 +5,7 @@
 //! use vr_tasks::{Control, Settings, Status, fit};
 //!
 //! let data = Generator::default().classification::<f64>(2)?.data;
-//! let fitted = fit(&(&data).try_into()?, &Settings::default(), &mut Control::default())?;
+//! let fitted = fit((&data).try_into()?, &Settings::default(), &mut Control::default())?;
 //! assert_eq!(fitted.report.status, Status::Converged);
 //!
 //! let predictions = fitted.model.expect("the run converged").predict(data.features)?;

@@ -20,6 +20,7 @@ pub use settings::Settings;
 pub use training::Training;
 use vr_core::{Budget, Limits, Outcome, Status};
 use vr_datasets::Scaler;
+use vr_matrix::Matrix;
 use vr_models::{Architecture, Float, Layer, Loss, Penalty, Samples};
 
 use crate::checkpoint::Identity;
@@ -37,7 +38,7 @@ pub struct Fitted {
 
 /// Minimises the objective of [`Settings`] on `data`. The [crate] page has an example.
 pub fn fit<F: Float>(
-    data: &Training<F>,
+    data: Training<F>,
     settings: &Settings,
     control: &mut Control,
 ) -> Result<Fitted, TaskError> {
@@ -49,13 +50,14 @@ pub fn fit<F: Float>(
         control.notice(format!("loss {kind}, for {}", data.default_loss().1));
     }
     let scaler = Scaler::fit(settings.scale, &data.features);
-    let matrix = scaler.apply(data.features.view())?;
+    let first_outputs = settings.hidden.first().copied().unwrap_or(encoded.outputs);
+    let matrix = in_faster_storage(scaler.apply(data.features)?, first_outputs);
     let weights: Option<Vec<F>> = data.weights.map(|all| all.iter().map(|&s| F::of(s)).collect());
     let samples = Samples::new(&matrix, &encoded.targets, weights.as_deref())?;
     let identity = || {
         let mut given = Settings { passes: None, ..settings.clone() }.given();
         given.insert("precision".into(), type_name::<F>().into());
-        Identity { data: data.fingerprint(), settings: given }
+        Identity { data: training::fingerprint(samples), settings: given }
     };
     let mut job = Job::new(samples, kind, encoded.outputs, settings, &identity, control)?;
     if validation::choose_penalty(&mut job, control)?.is_break() {
@@ -86,6 +88,13 @@ pub fn fit<F: Float>(
         training: job.record(&report, chosen),
     });
     Ok(Fitted { model, report })
+}
+
+fn in_faster_storage<F: Float>(matrix: Matrix<F>, outputs: usize) -> Matrix<F> {
+    match (matrix.is_faster_sparse(outputs), matrix) {
+        (true, Matrix::Dense(dense)) => dense.into_csr().into(),
+        (_, matrix) => matrix,
+    }
 }
 
 /// A fit with nothing left open but the method's own settings.

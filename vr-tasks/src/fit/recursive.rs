@@ -1,28 +1,12 @@
 //! A fit by the recursive estimator.
 
 use vr_core::{BatchSize, Method, Oracle, Preset, Problem, Recursive};
-use vr_matrix::Matrix;
-use vr_models::{Architecture, Float, Loss, Objective, Samples, Standardisation};
+use vr_models::{Architecture, Float, Loss, Objective, Standardisation};
 
 use super::step::model_step;
 use super::{Geometry, Job, Solved};
 use crate::statistics::Weighted;
 use crate::{Control, TaskError};
-
-/// Below this share of non-zeros, skipping the zeros outruns the dense kernels.
-const SPARSE_BELOW: f64 = 0.3;
-
-/// The same rows without their zeros, if the kernels will be faster on those.
-pub(super) fn sparser<F: Float>(matrix: &Matrix<F>) -> Option<Matrix<'static, F>> {
-    match matrix {
-        Matrix::Dense(dense)
-            if matrix.columns() > 64 && matrix.estimated_density() < SPARSE_BELOW =>
-        {
-            Some(dense.to_csr().into())
-        }
-        _ => None,
-    }
-}
 
 pub(super) fn solve<F: Float>(
     job: &Job<F>,
@@ -30,10 +14,7 @@ pub(super) fn solve<F: Float>(
     control: &mut Control,
 ) -> Result<Solved<F>, TaskError> {
     let (architecture, rows) = (&job.architecture, job.samples.targets().len());
-    let sparse = sparser(job.samples.matrix());
-    let matrix = sparse.as_ref().unwrap_or(job.samples.matrix());
-    let samples = Samples::new(matrix, job.samples.targets(), job.samples.weights())?;
-    let mut objective = Objective::new(samples, architecture.clone(), job.loss, job.penalty)?;
+    let mut objective = Objective::new(job.samples, architecture.clone(), job.loss, job.penalty)?;
     let method = with_defaults(job.settings.recursive_method(preset), architecture, rows);
     let parameters = method.parameters(Some(rows))?;
 

@@ -2,8 +2,8 @@
 
 use bytemuck::cast_slice;
 use vr_datasets::{Class, Dataset, Schema, TargetKind, Targets};
-use vr_matrix::{Matrix, Row};
-use vr_models::Float;
+use vr_matrix::Matrix;
+use vr_models::{Float, Samples};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::LossKind;
@@ -13,10 +13,10 @@ use crate::metrics::position_of;
 /// Consecutive integers are taken for classes up to this many.
 const MOST_INTEGER_CLASSES: usize = 20;
 
-/// Borrowed training data. A [`Dataset`] with targets converts into it.
+/// Training data. A reference to a [`Dataset`] with targets converts into it.
 #[derive(Debug, Clone)]
 pub struct Training<'a, F: Float = f64> {
-    /// One row for each sample.
+    /// One row for each sample. If it is owned, scaling it and dropping its zeros need no copy.
     pub features: Matrix<'a, F>,
     /// One for each row.
     pub targets: &'a Targets,
@@ -96,20 +96,26 @@ impl<F: Float> Training<'_, F> {
             classes: classes.clone(),
         })
     }
+}
 
-    /// A hash of every number in the data.
-    pub(super) fn fingerprint(&self) -> u64 {
-        let mut hash = Xxh3::new();
-        hash.update(cast_slice(&[self.features.rows() as u64, self.features.columns() as u64]));
-        hash.update(cast_slice(self.features.values()));
-        for row in 0..self.features.rows() {
-            if let Row::Sparse(indices, _) = self.features.row(row) {
-                hash.update(&(indices.len() as u64).to_le_bytes());
-                hash.update(cast_slice(indices));
+/// A hash of every number in the data, whatever its storage.
+pub(super) fn fingerprint<F: Float>(samples: Samples<F>) -> u64 {
+    let (matrix, mut hash, mut words) = (samples.matrix(), Xxh3::new(), Vec::new());
+    for (row, target) in samples.targets().iter().enumerate() {
+        words.clear();
+        matrix.row(row).for_each(|column, value| {
+            if !value.is_zero() {
+                words.extend([column as u64, value.wide().to_bits()]);
             }
-        }
-        hash.update(cast_slice(&self.targets.values));
-        hash.update(cast_slice(self.weights.unwrap_or_default()));
-        hash.digest()
+        });
+        let weight = samples.weights().map_or(1.0, |weights| weights[row].wide());
+        words.extend([
+            u64::MAX,
+            matrix.columns() as u64,
+            target.wide().to_bits(),
+            weight.to_bits(),
+        ]);
+        hash.update(cast_slice(&words));
     }
+    hash.digest()
 }
