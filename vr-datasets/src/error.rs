@@ -141,6 +141,8 @@ pub enum Cause {
 
     #[error("the target is missing")]
     MissingTarget,
+    #[error("the weight is missing")]
+    MissingWeight,
     #[error("the target is text with more than {MAX_CLASSES} distinct values; set `target`")]
     ManyClasses,
     #[error("expected one value a row, found {0}")]
@@ -158,6 +160,11 @@ pub enum Cause {
     NoFill(String),
     #[error("there are {found} columns, but the training file gave {expected}")]
     Width { expected: usize, found: usize },
+    #[error(
+        "there is one column fewer than in the training file, and no name says whether the target \
+         or the weights are missing; give both or neither"
+    )]
+    TargetOrWeights,
     #[error("{found} cannot be matched to the columns of the training file, which was {trained}")]
     OtherFormat { trained: Format, found: Format },
 }

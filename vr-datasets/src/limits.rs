@@ -43,7 +43,7 @@ pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<(), Cause> 
     if is_small || bytes <= *MEMORY_BYTES {
         // Under a cap on the address space, doubling may fail where the exact size does not.
         for grow in [Vec::try_reserve, Vec::try_reserve_exact] {
-            if grow(values, more).is_ok() && (is_small || has_headroom()) {
+            if grow(values, more).is_ok() && (is_small || has_room_for(0)) {
                 return Ok(());
             }
             values.shrink_to_fit();
@@ -52,9 +52,10 @@ pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<(), Cause> 
     Err(Cause::Memory(bytes))
 }
 
-fn has_headroom() -> bool {
-    let mut probe = Vec::<u8>::new();
-    black_box(&mut probe).try_reserve_exact(HEADROOM_BYTES).is_ok()
+/// Whether `bytes` more could be allocated now, with room to spare for small things.
+pub fn has_room_for(bytes: u64) -> bool {
+    let wanted = usize::try_from(bytes).unwrap_or(usize::MAX).saturating_add(HEADROOM_BYTES);
+    bytes <= *MEMORY_BYTES && black_box(&mut Vec::<u8>::new()).try_reserve_exact(wanted).is_ok()
 }
 
 /// An empty vector with room for `capacity` values.

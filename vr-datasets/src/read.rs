@@ -27,8 +27,8 @@ const UNSUPPORTED: [(&[u8], &str); 8] = [
 /// Reads a training file, or standard input for `-`.
 ///
 /// The format and any gzip or bzip2 compression are told from the content. LIBSVM gives a sparse
-/// matrix and the rest a dense one, unless one-hot encoding leaves a table mostly zero. Text is
-/// parsed on the current rayon pool, with the same result on any number of threads.
+/// matrix and the rest a dense one, unless a table is mostly zero. Text is parsed on the current
+/// rayon pool, with the same result on any number of threads.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -56,7 +56,8 @@ pub fn read<F: Element>(
 /// Reads a test or prediction file into the columns of the training file that gave `schema`.
 ///
 /// Columns match by name where both files have names, and otherwise by position. Targets and
-/// weights may be absent. Only a LIBSVM file may be narrower or wider than the training file.
+/// weights may be absent, and weights count only beside targets. Only a LIBSVM file may be
+/// narrower or wider than the training file.
 ///
 /// # Errors
 /// As for [`read`], and if a feature of the training file is missing.
@@ -86,6 +87,9 @@ fn read_with_companions<F: Element>(
         let weights = read_vector(file, rows, Some(&numbers), options);
         dataset.weights = Some(weights.map_err(|error| error.in_file(file))?.values);
         weights_path = file;
+    }
+    if schema.is_some() && dataset.targets.is_none() {
+        dataset.weights = None; // There is nothing to weigh.
     }
     if let Some(weights) = &dataset.weights {
         check_weights(weights).map_err(|cause| ReadError::from(cause).in_file(weights_path))?;

@@ -5,7 +5,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use vr_matrix::{Csr, Dense, Element, Matrix};
 
-use crate::SettingError;
+use crate::limits::allocate;
+use crate::{Schema, SettingError};
 
 /// A way to scale features. Sparse data is never shifted, so its zeros stay zeros.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,10 +40,11 @@ impl FromStr for Scaling {
 /// A fitted [`Scaling`].
 ///
 /// ```
-/// use vr_datasets::{Scaler, Scaling};
+/// use vr_datasets::{Scaler, Scaling, Schema};
 /// use vr_matrix::Dense;
 ///
-/// let scaler = Scaler::fit(Scaling::MinMax, &Dense::new(2, 1, vec![10.0, 20.0])?.into());
+/// let train = Dense::new(2, 1, vec![10.0, 20.0])?.into();
+/// let scaler = Scaler::fit(Scaling::MinMax, &train, &Schema::plain(1, false));
 /// let test = scaler.apply(Dense::new(1, 1, vec![25.0])?.into())?;
 /// assert_eq!(test.values(), [1.5]);
 /// # Ok::<(), vr_datasets::SettingError>(())
@@ -65,9 +67,10 @@ pub enum Scaler {
 }
 
 impl Scaler {
-    /// Measures the columns of `matrix`. Every row counts the same.
-    pub fn fit<F: Element>(scaling: Scaling, matrix: &Matrix<'_, F>) -> Self {
-        let is_sparse = matches!(matrix, Matrix::Csr(_));
+    /// Measures the columns of `matrix`. Every row counts the same. The `schema` says whether the
+    /// data is sparse: how the matrix is stored changes no bit of the result.
+    pub fn fit<F: Element>(scaling: Scaling, matrix: &Matrix<'_, F>, schema: &Schema) -> Self {
+        let is_sparse = schema.sparse;
         let (mut shift, mut scale): (Vec<f64>, Vec<f64>) = match scaling {
             Scaling::None => return Self::None,
             Scaling::Rows => return Self::Rows,
@@ -80,6 +83,12 @@ impl Scaler {
         shift.iter_mut().filter(|shift| is_sparse || !shift.is_finite()).for_each(|s| *s = 0.0);
         scale.iter_mut().for_each(|s| *s = if *s > 0.0 { s.min(f64::MAX) } else { 1.0 });
         Self::Columns { shift, scale }
+    }
+
+    /// Whether it scales `width` columns, each by a positive number.
+    pub fn suits(&self, width: usize) -> bool {
+        let Self::Columns { shift, scale } = self else { return true };
+        shift.len() == width && scale.len() == width && scale.iter().all(|&scale| scale > 0.0)
     }
 
     /// Scales a matrix, in place if it owns its values.
@@ -111,12 +120,12 @@ impl Scaler {
     }
 }
 
-/// The range of a column, counting the zeros that sparse storage leaves out.
+/// The range of a column, and how many of its values are not zero.
 #[derive(Clone)]
 struct Extent {
     low: f64,
     high: f64,
-    stored: usize,
+    nonzeros: usize,
 }
 
 impl Extent {
@@ -129,18 +138,24 @@ impl Extent {
     }
 }
 
-fn for_each_stored<F: Element>(matrix: &Matrix<'_, F>, mut visit: impl FnMut(usize, f64)) {
-    (0..matrix.rows()).for_each(|row| matrix.row(row).for_each(|j, value| visit(j, value.as_())));
+fn for_each_nonzero<F: Element>(matrix: &Matrix<'_, F>, mut visit: impl FnMut(usize, f64)) {
+    for row in 0..matrix.rows() {
+        matrix.row(row).for_each(|j, value| {
+            if !value.is_zero() {
+                visit(j, value.as_());
+            }
+        });
+    }
 }
 
 fn extents<F: Element>(matrix: &Matrix<'_, F>) -> Vec<Extent> {
-    let empty = Extent { low: f64::INFINITY, high: f64::NEG_INFINITY, stored: 0 };
+    let empty = Extent { low: f64::INFINITY, high: f64::NEG_INFINITY, nonzeros: 0 };
     let mut extents = vec![empty; matrix.columns()];
-    for_each_stored(matrix, |j, value| {
+    for_each_nonzero(matrix, |j, value| {
         extents[j].include(value);
-        extents[j].stored += 1;
+        extents[j].nonzeros += 1;
     });
-    extents.iter_mut().filter(|e| e.stored < matrix.rows()).for_each(|e| e.include(0.0));
+    extents.iter_mut().filter(|e| e.nonzeros < matrix.rows()).for_each(|e| e.include(0.0));
     extents
 }
 
@@ -150,11 +165,11 @@ fn means_and_deviations<F: Element>(matrix: &Matrix<'_, F>) -> Vec<(f64, f64)> {
     let (extents, rows) = (extents(matrix), matrix.rows() as f64);
     let units: Vec<_> = extents.iter().map(|e| e.magnitude().max(f64::MIN_POSITIVE)).collect();
     let (mut means, mut squares) = (vec![0.0; units.len()], vec![0.0; units.len()]);
-    for_each_stored(matrix, |j, value| means[j] += value / units[j]);
+    for_each_nonzero(matrix, |j, value| means[j] += value / units[j]);
     means.iter_mut().for_each(|sum| *sum /= rows);
-    for_each_stored(matrix, |j, value| squares[j] += (value / units[j] - means[j]).powi(2));
+    for_each_nonzero(matrix, |j, value| squares[j] += (value / units[j] - means[j]).powi(2));
     let moments = |j: usize| {
-        let of_zeros = (rows - extents[j].stored as f64) * means[j].powi(2);
+        let of_zeros = (rows - extents[j].nonzeros as f64) * means[j].powi(2);
         (means[j] * units[j], ((squares[j] + of_zeros) / rows).sqrt() * units[j])
     };
     (0..units.len()).map(moments).collect()
@@ -195,7 +210,9 @@ fn to_dense<F: Element>(matrix: Matrix<'_, F>) -> Result<Matrix<'_, F>, SettingE
         return Ok(matrix);
     }
     let (rows, columns) = (matrix.rows(), matrix.columns());
-    let mut values = vec![F::zero(); rows * columns];
+    let length = rows.saturating_mul(columns);
+    let mut values = allocate(length).map_err(|_| SettingError::Memory { rows, columns })?;
+    values.resize(length, F::zero());
     (0..rows).for_each(|row| matrix.row(row).for_each(|j, x| values[row * columns + j] = x));
     Ok(Dense::new(rows, columns, values)?.into())
 }

@@ -1,5 +1,6 @@
 //! What a model must remember of its training file.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,8 @@ pub struct Schema {
     pub format: Format,
     /// The number of columns of the matrix, after one-hot encoding.
     pub width: usize,
-    /// Whether the matrix is sparse.
+    /// Whether the data is sparse by nature: LIBSVM, or mostly one-hot columns. A mostly-zero
+    /// table of numbers is not, though [`read`](crate::read) stores it without its zeros.
     pub sparse: bool,
     /// The first LIBSVM index, 0 or 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -87,6 +89,30 @@ impl Schema {
         let (format, index_base) =
             if sparse { (Format::Libsvm, Some(1)) } else { (Format::Npy, None) };
         Self { format, width, sparse, index_base, columns: Vec::new(), text_labels: Vec::new() }
+    }
+
+    /// How the fields contradict each other, if they do, as they may in an edited file.
+    pub fn contradiction(&self) -> Option<&'static str> {
+        let repeats = |texts: &[String]| HashSet::<_>::from_iter(texts).len() < texts.len();
+        let roles = || self.columns.iter().map(|column| &column.role);
+        let is_table = self.format == Format::Table;
+        let faults = [
+            (is_table == self.columns.is_empty(), "a table, and nothing else, lists its columns"),
+            (
+                is_table && roles().map(Role::width).sum::<usize>() != self.width,
+                "the columns do not add up to the width",
+            ),
+            (
+                roles().any(|role| matches!(role, Role::Category { levels } if repeats(levels))),
+                "a column has the same level twice",
+            ),
+            (repeats(&self.text_labels), "a label appears twice"),
+            (
+                self.format == Format::Libsvm && !matches!(self.index_base, Some(0 | 1)),
+                "the index base must be 0 or 1",
+            ),
+        ];
+        faults.into_iter().find_map(|(holds, fault)| holds.then_some(fault))
     }
 
     /// The name of the target column, if it has one.

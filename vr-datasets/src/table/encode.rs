@@ -138,7 +138,10 @@ pub(super) fn apply<F: Element>(
         return Err(Cause::NoFeatures);
     }
 
-    let Rows { count, mut values, .. } = rows;
+    let Rows { count, mut values, compressed, .. } = rows;
+    if let Some(cells) = compressed {
+        return Ok(cells.into_csr(width, |input, cell| encoders[input].entry(cell))?.into());
+    }
     if schema.sparse {
         return Ok(sparse(&values, &encoders, width)?.into());
     }

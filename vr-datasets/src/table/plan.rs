@@ -30,6 +30,8 @@ pub(super) struct Plan {
     pub inputs: Vec<Input>,
     pub target: Option<(usize, TargetRule)>,
     pub weight: Option<usize>,
+    /// Only a training file must have a weight in every row.
+    pub is_training: bool,
 }
 
 impl Plan {
@@ -83,7 +85,7 @@ impl Plan {
             let rule = target_rule(layout, at, None);
             (at, TargetRule { is_text: rule.is_text || categorical.contains(&at), ..rule })
         });
-        Ok(Self { inputs, target, weight })
+        Ok(Self { inputs, target, weight, is_training: true })
     }
 
     /// Finds the training file's columns in another file.
@@ -93,7 +95,7 @@ impl Plan {
         options: &Options,
         notices: &mut Vec<String>,
     ) -> Result<Self, Cause> {
-        let mut plan = Self { inputs: Vec::new(), target: None, weight: None };
+        let mut plan = Self { inputs: Vec::new(), target: None, weight: None, is_training: false };
         let mut target = None;
         if schema.columns.is_empty() {
             let first = usize::from(layout.has_index());
@@ -119,8 +121,9 @@ impl Plan {
                 }
             }
         }
-        if let Some(name) = options.weight_column().filter(|_| plan.weight.is_none()) {
-            plan.weight = layout.names.as_ref().and_then(|_| layout.find_loosely(name));
+        if let Some(name) = options.weight_column() {
+            plan.weight = Some(layout.find(name)?);
+            target = target.filter(|&at| plan.weight != Some(at));
         }
         plan.target = target.map(|at| (at, target_rule(layout, at, Some(schema))));
         Ok(plan)
@@ -133,7 +136,7 @@ impl Plan {
             return Err(Cause::NotAVector(layout.width));
         }
         let rule = TargetRule { required: true, ..target_rule(layout, at, schema) };
-        Ok(Self { inputs: Vec::new(), target: Some((at, rule)), weight: None })
+        Ok(Self { inputs: Vec::new(), target: Some((at, rule)), weight: None, is_training: false })
     }
 }
 
@@ -168,9 +171,13 @@ fn by_name(layout: &Layout, schema: &Schema) -> Result<Vec<Option<usize>>, Cause
 }
 
 /// Where each of the schema's columns is in a file that has them all in order, or all but the
-/// target, or also lacks the weights, or has only the features.
+/// target and the weights, or only the features.
 fn by_position(layout: &Layout, schema: &Schema) -> Result<Vec<Option<usize>>, Cause> {
     let first = usize::from(layout.has_index());
+    let has = |role| schema.columns.iter().any(|column| column.role == role);
+    if has(Role::Target) && has(Role::Weight) && layout.width - first + 1 == schema.columns.len() {
+        return Err(Cause::TargetOrWeights);
+    }
     let optional = [Role::Target, Role::Weight, Role::Ignored];
     let positions = |absent: &[Role]| {
         let mut next = first..;

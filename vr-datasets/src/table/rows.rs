@@ -3,6 +3,7 @@
 use memchr::memchr;
 use vr_matrix::Element;
 
+use super::compressed::Compressed;
 use super::dialect;
 use super::layout::Layout;
 use super::plan::{Input, Kind, Plan};
@@ -21,9 +22,12 @@ pub(super) struct Rows<F> {
     pub count: usize,
     /// Row by row, for each input: a number or a code in its dictionary, and NaN if missing.
     pub values: Vec<F>,
+    /// Takes the place of `values` if the zeros are left out.
+    pub compressed: Option<Compressed<F>>,
     /// One for each input that holds text, with that input's index.
     pub dictionaries: Vec<(usize, Dictionary)>,
     pub targets: TargetColumn,
+    /// NaN if missing.
     pub weights: Vec<f64>,
     /// For each input, the number of missing cells. Kept for the whole table, not for blocks.
     pub missing: Vec<usize>,
@@ -33,14 +37,20 @@ pub(super) struct Rows<F> {
 }
 
 impl<F: Element> Rows<F> {
-    pub fn read(mut text: Text, layout: &Layout, plan: &Plan) -> Result<Self, ReadError> {
+    pub fn read(
+        mut text: Text,
+        layout: &Layout,
+        plan: &Plan,
+        compress: bool,
+    ) -> Result<Self, ReadError> {
         text.take(layout.sample[0].offset);
         let inputs = plan.inputs.len();
         let mut rows =
             Self { missing: vec![0; inputs], scaled_sums: vec![0.0; inputs], ..Self::new(plan) };
+        rows.compressed = compress.then(Compressed::default);
         text.parse_blocks(
             |lines| dialect::whole_records(lines, layout.delimiter),
-            |block| Self::parse(block, layout, plan),
+            |block| Self::parse(block, layout, plan, compress),
             |part| Ok(rows.append(part, layout, plan)?),
         )?;
         let has_levels = |input: &Input| input.position == 0 && input.kind == Kind::Category;
@@ -68,9 +78,19 @@ impl<F: Element> Rows<F> {
         }
     }
 
-    fn parse(block: &Block, layout: &Layout, plan: &Plan) -> Result<Self, ReadError> {
+    fn parse(
+        block: &Block,
+        layout: &Layout,
+        plan: &Plan,
+        compress: bool,
+    ) -> Result<Self, ReadError> {
         let (mut rows, bytes) = (Self::new(plan), &block.bytes[..]);
-        reserve(&mut rows.values, (count_lines(bytes) * plan.inputs.len()).min(bytes.len()))?;
+        let cells = (count_lines(bytes) * plan.inputs.len()).min(bytes.len());
+        if compress {
+            rows.compressed = Some(Compressed::for_cells(cells)?);
+        } else {
+            reserve(&mut rows.values, cells)?;
+        }
         let locate = |error: ReadError, position| {
             error.on_line(block.line_at(dialect::record_start(bytes, position)))
         };
@@ -110,8 +130,44 @@ impl<F: Element> Rows<F> {
         if is_ragged {
             return Err(Cause::Ragged { expected: layout.width, found: length }.into());
         }
-        let at = |position| move |cause| blame(cause, position);
+        self.push_inputs(&cell, layout, plan)?;
+        if let Some((position, rule)) = plan.target {
+            let pushed = self.targets.push(cell(position), rule);
+            pushed.map_err(|cause| ReadError::from(cause).in_column(position))?;
+        }
+        if let Some(position) = plan.weight {
+            let weight = layout.notation.number(cell(position)).and_then(|weight: f64| {
+                if weight.is_nan() && plan.is_training {
+                    Err(Cause::MissingWeight)
+                } else {
+                    Ok(weight)
+                }
+            });
+            self.weights.push(weight.map_err(|cause| ReadError::from(cause).in_column(position))?);
+        }
+        let is_label = plan.target.is_some_and(|(position, _)| position == 0);
+        self.summary = (!is_label && cell::is_summary(cell(0))).then(|| excerpt(cell(0)));
+        self.count += 1;
+        Ok(())
+    }
 
+    #[inline(always)]
+    fn push_inputs<'a>(
+        &mut self,
+        cell: impl Fn(usize) -> &'a [u8],
+        layout: &Layout,
+        plan: &Plan,
+    ) -> Result<(), ReadError> {
+        let at = |position| move |cause| blame(cause, position);
+        if let Some(compressed) = &mut self.compressed {
+            return compressed.push(plan.inputs.iter().map(
+                #[inline(always)]
+                |&Input { position, .. }| match cell(position) {
+                    b"0" => Ok(F::zero()),
+                    text => layout.notation.number(text).map_err(at(position)),
+                },
+            ));
+        }
         let start = self.values.len();
         self.values.resize(start + plan.inputs.len(), F::nan());
         let row = &mut self.values[start..];
@@ -127,18 +183,6 @@ impl<F: Element> Rows<F> {
                 row[*input] = F::nearest(dictionary.code(text) as f64);
             }
         }
-        if let Some((position, rule)) = plan.target {
-            let pushed = self.targets.push(cell(position), rule);
-            pushed.map_err(|cause| ReadError::from(cause).in_column(position))?;
-        }
-        if let Some(position) = plan.weight {
-            let weight = layout.notation.number(cell(position)).ok().filter(|w: &f64| !w.is_nan());
-            let error = || ReadError::from(Cause::NotANumber(excerpt(cell(position))));
-            self.weights.push(weight.ok_or_else(|| error().in_column(position))?);
-        }
-        let is_label = plan.target.is_some_and(|(position, _)| position == 0);
-        self.summary = (!is_label && cell::is_summary(cell(0))).then(|| excerpt(cell(0)));
-        self.count += 1;
         Ok(())
     }
 
@@ -159,6 +203,10 @@ impl<F: Element> Rows<F> {
             }
         }
         self.tally(&later.values, inputs);
+        if let Some(part) = &later.compressed {
+            self.tally_compressed(part);
+            self.compressed.get_or_insert_default().append(part)?;
+        }
         if later.count > 0 {
             self.summary = later.summary;
         }
@@ -179,6 +227,16 @@ impl<F: Element> Rows<F> {
             if has_gaps {
                 let counts = row.iter().zip(&mut self.missing);
                 counts.for_each(|(value, missing)| *missing += usize::from(value.is_nan()));
+            }
+        }
+    }
+
+    fn tally_compressed(&mut self, part: &Compressed<F>) {
+        for (input, value) in part.cells() {
+            if value.is_nan() {
+                self.missing[input] += 1;
+            } else {
+                self.scaled_sums[input] += value.as_() * SUM_SCALE;
             }
         }
     }

@@ -15,8 +15,8 @@ const SPARSE: &str = "1 2:0.1\n1 1:4 2:0.1\n";
 #[case(Scaling::MinMax, SPARSE, [[0.0, 1.0], [1.0, 1.0]])]
 #[case(Scaling::Rows, "1\n1 1:3e300 2:-4e300", [[0.0, 0.0], [0.6, -0.8]])]
 fn scalers(#[case] scaling: Scaling, #[case] text: &str, #[case] expected: [[f64; 2]; 2]) {
-    let features = load(text).features;
-    let json = serde_json::to_string(&Scaler::fit(scaling, &features)).unwrap();
+    let Dataset { features, schema, .. } = load(text);
+    let json = serde_json::to_string(&Scaler::fit(scaling, &features, &schema)).unwrap();
     let scaled = serde_json::from_str::<Scaler>(&json).unwrap().apply(features.view()).unwrap();
     let errors = rows(&scaled).concat().into_iter().zip(expected.concat()).map(|(a, b)| a - b);
     assert!(errors.map(f64::abs).all(|error| error < 1e-15), "{scaled:?}");
@@ -25,7 +25,8 @@ fn scalers(#[case] scaling: Scaling, #[case] text: &str, #[case] expected: [[f64
 
 #[test]
 fn a_scaler_gives_the_same_numbers_in_either_storage() {
-    let scaler = Scaler::fit(Scaling::Standard, &load(DENSE).features);
+    let dense = load(DENSE);
+    let scaler = Scaler::fit(Scaling::Standard, &dense.features, &dense.schema);
     assert_eq!(scaler.apply(load(SPARSE).features), scaler.apply(load(DENSE).features));
     assert_refused(scaler.apply(load("1 3:1").features), "fitted on 2 columns");
 }

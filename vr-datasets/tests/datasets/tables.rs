@@ -1,5 +1,6 @@
 use rstest::rstest;
-use vr_datasets::{DecimalMark, WeightSource};
+use vr_datasets::{DecimalMark, Scaler, Scaling, WeightSource};
+use vr_matrix::Matrix;
 
 use super::*;
 
@@ -123,4 +124,46 @@ fn both_tokenisers_and_any_pool_agree_over_many_blocks() {
     assert_eq!(plain, on_threads(3, || load(table("\"", "n"))));
     assert_eq!(plain.features, on_threads(2, || load(table("\"", "x\n\"\",\nn"))).features);
     assert_eq!(plain.features, load(table("", "5\" n")).features);
+}
+
+#[test]
+fn a_mostly_zero_table_is_stored_sparse_and_acts_as_if_dense() {
+    let cell = |i: usize, j: usize| match (j, (7 * i + 3 * j) % 29) {
+        (5, _) | (_, 0) => String::new(),
+        (_, 1) => "0.0".into(),
+        (_, 2..5) => format!("{}", (i as f64 - 900.0) / (j + 3) as f64),
+        _ => "0".into(),
+    };
+    let row = |i| String::from_iter((0..40).map(|j| cell(i, j) + ",")) + "1\n";
+    let text = String::from_iter((0..3000).map(row));
+    let sparse = on_threads(1, || load(&text));
+    let dense = load_like(&sparse, &text).unwrap();
+    assert!(matches!((&sparse.features, &dense.features), (Matrix::Csr(_), Matrix::Dense(_))));
+    assert_eq!((sparse.features.columns(), rows(&sparse.features)), (39, rows(&dense.features)));
+    assert_eq!(sparse, on_threads(3, || load(&text)));
+
+    let first_column: Vec<f64> = (0..3000).filter_map(|i| cell(i, 0).parse().ok()).collect();
+    let mean = first_column.iter().sum::<f64>() / first_column.len() as f64;
+    assert_eq!(rows(&sparse.features)[0][0], mean);
+    for scaling in [Scaling::Standard, Scaling::MinMax, Scaling::Rows] {
+        let scaled = |Dataset { features, schema, .. }: &Dataset| {
+            rows(&Scaler::fit(scaling, features, schema).apply(features.view()).unwrap())
+        };
+        assert_eq!(scaled(&sparse), scaled(&dense));
+    }
+}
+
+#[test]
+fn a_test_file_needs_no_weights() {
+    let weights = Some(WeightSource::Column("w".into()));
+    let options = Options { weights, ..Options::default() };
+    assert_refused(load_with("w,a,y\n1,2,3\n,5,6", &options), "line 3, column 1: the weight is");
+    let train = load_with("w,a,y\n1,2,3\n4,5,6", &options).unwrap();
+    let weights = |text| load_like(&train, text).unwrap().weights;
+    assert_eq!(weights("a,w,y\n1,2,3\n4,5,6"), Some(vec![2.0, 5.0]));
+    for text in ["a,y\n1,2", "w,a,y\n,1,2\n3,4,5", "w,a,y\n,1,\n,2,", "w,a\n0,1", "7"] {
+        assert_eq!(weights(text), None, "{text}");
+    }
+    assert_refused(load_like(&train, "1,2\n3,4"), "whether the target or the weights are missing");
+    assert_refused(read_like::<f64>(file("a,y\n1,2"), &train.schema, &options), "no column \"w\"");
 }

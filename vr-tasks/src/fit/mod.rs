@@ -49,7 +49,7 @@ pub fn fit<F: Float>(
     if settings.loss.is_none() {
         control.notice(format!("loss {kind}, for {}", data.default_loss().1));
     }
-    let scaler = Scaler::fit(settings.scale, &data.features);
+    let scaler = Scaler::fit(settings.scale, &data.features, data.schema);
     let first_outputs = settings.hidden.first().copied().unwrap_or(encoded.outputs);
     let matrix = in_faster_storage(scaler.apply(data.features)?, first_outputs);
     let weights: Option<Vec<F>> = data.weights.map(|all| all.iter().map(|&s| F::of(s)).collect());
