@@ -73,7 +73,7 @@ impl<'a, F: Real> FiniteSum<'a, F> {
         Self { terms, closures }
     }
 
-    /// Adds fᵢ(x), with which a run reports its objective and tunes its step.
+    /// Adds fᵢ(x), with which a run reports its objective and reviews itself more cheaply.
     #[must_use]
     pub fn with_loss(mut self, mut loss: impl FnMut(DVectorView<F>, usize) -> F + 'a) -> Self {
         self.closures.loss = Some(Box::new(move |x, &i| loss(x, i as usize)));
@@ -144,7 +144,7 @@ impl<'a, Sample, F: Real> Stream<'a, Sample, F> {
         Self { draw: Box::new(draw), closures: PerSample::new(Box::new(gradient)) }
     }
 
-    /// Adds f(x; ξ), with which a run notices a rising loss and tunes its step.
+    /// Adds f(x; ξ), with which a run reports its loss and reviews itself more cheaply.
     #[must_use]
     pub fn with_loss(mut self, loss: impl FnMut(DVectorView<F>, &Sample) -> F + 'a) -> Self {
         self.closures.loss = Some(Box::new(loss));

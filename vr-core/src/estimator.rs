@@ -33,16 +33,36 @@ impl<F: Real> Estimator<F> {
     /// One update with c = `carry`; `add_difference` adds q(z) − c·q(z_old) to its argument.
     #[inline(always)]
     pub fn update(&mut self, carry: F, add_difference: impl FnOnce(&mut [F])) {
+        self.update_with(carry, std::iter::empty(), add_difference);
+    }
+
+    /// The same update, where part of the difference is known entry by entry, as a penalty's
+    /// is. Those `terms` are added to the first entries in the pass that multiplies them by c.
+    #[inline(always)]
+    pub fn update_with(
+        &mut self,
+        carry: F,
+        terms: impl ExactSizeIterator<Item = F>,
+        add_rest: impl FnOnce(&mut [F]),
+    ) {
+        // Entries that only decay would turn subnormal, and slow every later step.
+        let smallest = F::min_positive_value() / F::epsilon();
+        let decay = |h: F| if h.abs() < smallest { F::zero() } else { h * carry };
+        let (first, rest) = self.0.split_at_mut(terms.len());
         if carry.is_zero() {
-            self.0.fill(F::zero());
-        } else if !carry.is_one() {
-            // Entries that only decay would turn subnormal, and slow every later step.
-            let smallest = F::min_positive_value() / F::epsilon();
-            for h in self.0.iter_mut() {
-                *h = if h.abs() < smallest { F::zero() } else { *h * carry };
+            for (h, term) in first.iter_mut().zip(terms) {
+                *h = term;
+            }
+            rest.fill(F::zero());
+        } else {
+            for (h, term) in first.iter_mut().zip(terms) {
+                *h = decay(*h) + term;
+            }
+            if !carry.is_one() {
+                rest.iter_mut().for_each(|h| *h = decay(*h));
             }
         }
-        add_difference(&mut self.0);
+        add_rest(&mut self.0);
     }
 
     /// Replaces the estimate with the exact mean.

@@ -28,18 +28,10 @@ impl<F: Real> Guard<F> {
 }
 
 fn is_worse<F: Real>(found: &Assessment, best: &Assessment) -> bool {
-    let grew = |now: Option<f64>, then: Option<f64>, factor: f64| {
-        now.zip(then).is_some_and(|(now, then)| now > factor * then)
-    };
-    if !found.is_finite() {
-        return true;
-    }
-    let Some((now, then)) = found.objective.zip(best.objective) else {
-        // A gradient may rightly grow on the way down, so only a large rise counts.
-        return grew(found.batch_gradient_size, best.batch_gradient_size, 30.0);
-    };
+    let (now, then) = (found.level(), best.level());
+    let norms = found.gradient_norm.zip(best.gradient_norm);
     // Near the optimum the objective is lost in rounding long before the gradient is.
     let rounding = 8.0 * F::epsilon().wide() * then.abs();
-    now > then + rounding
-        || (now > then - rounding && grew(found.gradient_norm, best.gradient_norm, 2.0))
+    let is_steeper = now > then - rounding && norms.is_some_and(|(now, then)| now > 2.0 * then);
+    !found.is_finite() || now > then + rounding || is_steeper
 }

@@ -49,6 +49,7 @@ mod recursive;
 mod run;
 mod schedule;
 mod step;
+mod trail;
 
 pub use closures::{FiniteSum, Stream};
 pub use diagnostics::{Estimates, Mismatch, Survey, check_gradient};
@@ -64,4 +65,5 @@ pub use recursive::{Recursive, minimize};
 pub use run::{Assessment, Budget, Depth, Limits, Outcome, Record, Run, Solver, Status, Work};
 pub use schedule::{BatchSize, Clock, Epochs, Parameters, Rates, Round, Schedule};
 pub use step::{Descent, Iterate, Step};
+pub use trail::Trail;
 pub use {nalgebra, rand};

@@ -194,7 +194,12 @@ impl Method {
         Error::unless(momentum > 0.0 && momentum <= 1.0, "the momentum", "in (0, 1]", momentum)?;
         let omega = self.storm_omega.unwrap_or(1000.0);
         let k = self.storm_k.unwrap_or(step * omega.cbrt());
-        let c = self.storm_c.unwrap_or(momentum * (omega.cbrt() / k).powi(2));
+        let first_step = k / omega.cbrt();
+        if self.storm_c.is_none() && first_step > 0.0 && first_step.is_finite() {
+            let holds = (1e-150..1e150).contains(&first_step);
+            Error::unless(holds, "the step", "from 1e-150 to 1e150", first_step)?;
+        }
+        let c = self.storm_c.unwrap_or(momentum / first_step.powi(2));
         Ok(Rates::Storm { k, omega, c, reset: steps_per_pass.filter(|_| self.storm_reset) })
     }
 }

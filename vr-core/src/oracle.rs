@@ -1,6 +1,6 @@
 //! What a problem tells a solver.
 
-use crate::{Generator, Real, two_points};
+use crate::{Estimator, Generator, Real, two_points};
 
 /// Stochastic gradients of F(x) = E f(x; ξ), unbiased or not.
 ///
@@ -46,7 +46,18 @@ pub trait Oracle<F: Real = f64> {
         two_points(x, old, carry, |point, weight| self.add_gradient(batch, point, weight, out));
     }
 
-    /// The batch's mean f(x; ξ). With it, a run notices a rising loss and tunes its step.
+    /// One update of `h` on this batch. Override it only to use [`Estimator::update_with`].
+    #[inline(always)]
+    fn update(&mut self, batch: &Self::Batch, x: &[F], old: &[F], carry: F, h: &mut Estimator<F>) {
+        h.update(
+            carry,
+            #[inline(always)]
+            |h| self.add_difference(batch, x, old, carry, h),
+        );
+    }
+
+    /// The batch's mean f(x; ξ). Without it, reviews must integrate gradients to see whether the
+    /// objective falls, which costs about three times as much.
     fn batch_loss(&mut self, _batch: &Self::Batch, _x: &[F]) -> Option<f64> {
         None
     }

@@ -1,9 +1,11 @@
 //! An oracle paired with a step.
 
-use crate::{Assessment, Depth, Descent, Error, Iterate, Oracle, Real, Step, generator};
+use crate::{Assessment, Depth, Descent, Error, Iterate, Oracle, Real, Step, Trail, generator};
 
-/// The size of the fixed batch on which a run watches its loss.
-const WATCH_BATCH: usize = 1024;
+/// The size of the fixed batch on which a run watches for divergence.
+const WATCH_BATCH: usize = 256;
+/// The size of the one that stands in for the objective, where that cannot be had.
+const STAND_IN_BATCH: usize = 1024;
 
 /// min F(x) + r(x): an [`Oracle`] for F, and a [`Step`] that knows r and the feasible set.
 ///
@@ -44,14 +46,25 @@ impl<O: Oracle<F>, S: Step<F>, F: Real> Problem<O, S, F> {
         self.oracle.exact_gradient(x, &mut self.gradient)
     }
 
+    /// The gradient that [`assess`](Self::assess) last found.
+    pub fn gradient(&self) -> &[f64] {
+        &self.gradient
+    }
+
     /// Evaluates `x` as deeply as `depth` asks and the oracle allows, and counts the samples
     /// that took. `alpha` is the step of the gradient mapping. If the result has a gradient
-    /// norm, ∇F(x) is left in `self.gradient`.
-    pub(crate) fn assess(&mut self, x: &[F], alpha: f64, depth: Depth) -> (Assessment, u64) {
+    /// norm, ∇F(x) is left in [`gradient`](Self::gradient).
+    pub fn assess(
+        &mut self,
+        x: &[F],
+        alpha: f64,
+        depth: Depth,
+        trail: &Trail<F>,
+    ) -> (Assessment, u64) {
         if !x.iter().fold(true, |finite, x| finite & x.is_finite()) {
             return (Assessment { objective: Some(f64::NAN), ..Assessment::default() }, 0);
         }
-        let (objective, has_gradient) = match depth {
+        let (mut smooth, has_gradient) = match depth {
             Depth::Batch => (None, false),
             Depth::Objective => (self.oracle.exact_objective(x), false),
             Depth::Gradient => {
@@ -59,46 +72,36 @@ impl<O: Oracle<F>, S: Step<F>, F: Real> Problem<O, S, F> {
                 self.oracle.exact(x, &mut self.gradient)
             }
         };
-        let mut found = Assessment { objective, ..Assessment::default() };
-        let mut samples = 0;
-        if objective.is_some() || has_gradient {
-            samples += self.oracle.terms().unwrap_or(0);
-        }
+        let (mut found, terms) = (Assessment::default(), self.oracle.terms());
+        let mut samples = terms.filter(|_| smooth.is_some() || has_gradient).unwrap_or(0);
         if has_gradient {
             let mut residual = self.gradient.clone();
             self.step.residual(x, alpha, &mut residual);
             found.gradient_norm = Some(self.oracle.gradient_norm(&residual));
         }
-        if objective.is_none() {
-            samples += self.watch_batch(x, &mut found);
+        let size = if depth == Depth::Batch { WATCH_BATCH } else { STAND_IN_BATCH };
+        if smooth.is_none() {
+            // The same batch every time, so that its values can be compared.
+            self.oracle.draw(&mut generator(0, u64::MAX), size, &mut self.batch);
+            smooth = self.oracle.batch_loss(&self.batch, x);
+            samples += smooth.map_or(0, |_| size);
         }
-        found.objective = found.objective.map(|smooth| smooth + self.step.penalty(x));
+        found.objective = smooth.map(|smooth| smooth + self.step.penalty(x));
+        if smooth.is_none() {
+            let climb = trail.climb_to(x, |point, out| {
+                if has_gradient && point == x {
+                    return out.copy_from_slice(&self.gradient);
+                }
+                let is_exact = depth > Depth::Batch && self.oracle.exact_gradient(point, out);
+                samples += if is_exact { terms.unwrap_or(0) } else { size };
+                if !is_exact {
+                    let mut gradient = vec![F::zero(); out.len()];
+                    self.oracle.add_gradient(&self.batch, point, F::one(), &mut gradient);
+                    out.iter_mut().zip(gradient).for_each(|(out, g)| *out = g.wide());
+                }
+            });
+            found.climb = Some(climb + (self.step.penalty(x) - self.step.penalty(trail.end())));
+        }
         (found, samples as u64)
-    }
-
-    /// The same batch every time, so that its values can be compared.
-    fn watch_batch(&mut self, x: &[F], found: &mut Assessment) -> usize {
-        self.oracle.draw(&mut generator(0, u64::MAX), WATCH_BATCH, &mut self.batch);
-        found.objective = self.oracle.batch_loss(&self.batch, x);
-        if found.objective.is_none() {
-            let mut gradient = vec![F::zero(); x.len()];
-            self.oracle.add_gradient(&self.batch, x, F::one(), &mut gradient);
-            found.batch_gradient_size = Some(gradient.iter().map(|g| g.wide().abs()).sum());
-        }
-        WATCH_BATCH
-    }
-
-    /// Whether the path from `start` to `x` ends on a long, flat rise. Without an objective,
-    /// this is what tells the vanishing gradient of a runaway iterate from that of a minimum.
-    /// It expects ∇F(x) in `self.gradient`.
-    pub(crate) fn climbs_a_plateau(&mut self, start: &[F], x: &[F]) -> bool {
-        let midpoint: Vec<F> = start.iter().zip(x).map(|(&a, &b)| (a + b) / F::of(2.0)).collect();
-        let mut midway = vec![0.0; x.len()];
-        self.oracle.exact_gradient(&midpoint, &mut midway);
-        let slope = |gradient: &[f64]| -> f64 {
-            gradient.iter().zip(start).zip(x).map(|((g, &a), &b)| g * (b - a).wide()).sum()
-        };
-        let (midway, at_end) = (slope(&midway), slope(&self.gradient));
-        at_end > 0.0 && (at_end..8.0 * at_end).contains(&midway)
     }
 }

@@ -7,8 +7,8 @@ use crate::guard::Guard;
 use crate::method::needs_finite_sum;
 use crate::probe::probe_step;
 use crate::{
-    Assessment, BatchSize, Buffer, Clock, Depth, Error, Estimator, Iterate, Limits, Method, Oracle,
-    Outcome, Parameters, Problem, RandomIterate, Real, Run, Schedule, Solver, Step, Work,
+    Assessment, BatchSize, Clock, Depth, Error, Estimator, Iterate, Limits, Method, Oracle,
+    Outcome, Parameters, Problem, RandomIterate, Real, Run, Schedule, Solver, Step, Trail, Work,
     generator,
 };
 
@@ -46,9 +46,9 @@ pub struct Recursive<F: Real = f64, C = Parameters> {
     h: Estimator<F>,
     clock: Clock<C>,
     work: Work,
-    /// Whether a review has already put ∇F(x) in `h`, for the coming exact checkpoint.
+    /// Whether ∇F(x) is in `h` already, for the coming exact checkpoint.
     h_is_exact: bool,
-    start: Buffer<F>,
+    trail: Trail<F>,
     /// The gradient mapping keeps this step, so that its norms can be compared.
     first_step: f64,
     guard: Option<Guard<F>>,
@@ -69,7 +69,7 @@ impl<F: Real> Recursive<F> {
             let (step, gradients) = probe_step(problem, solver.x(), parameters.batch(), generator);
             solver.clock.step_factor = step;
             solver.first_step *= step;
-            solver.work.extra_gradients = gradients;
+            solver.work.extra_gradients += gradients;
             solver.guard = Some(Guard::new());
         }
         Ok(if method.random_iterate { solver.with_random_iterate(method.seed) } else { solver })
@@ -86,14 +86,21 @@ impl<F: Real, C: Schedule> Recursive<F, C> {
     ) -> Result<Self, Error> {
         let x = problem.start_at(start)?;
         let clock = Clock::new(schedule, generator(seed, 0));
-        if clock.upcoming().size == BatchSize::Exact && problem.oracle.terms().is_none() {
-            return Err(needs_finite_sum("an exact checkpoint"));
+        let (mut h, mut work) = (Estimator::new(start.len()), Work::default());
+        let h_is_exact = clock.has_exact_checkpoints();
+        if h_is_exact {
+            let request = "an exact checkpoint";
+            work.extra_gradients = problem.oracle.terms().ok_or(needs_finite_sum(request))? as u64;
+            if !problem.load_exact_gradient(&x.now) {
+                return Err(Error::Unsupported { request, missing: "an exact gradient" });
+            }
+            h.set(&problem.gradient);
         }
         Ok(Self {
-            h: Estimator::new(start.len()),
-            work: Work::default(),
-            h_is_exact: false,
-            start: x.now.clone(),
+            h,
+            work,
+            h_is_exact,
+            trail: Trail::new(&x.now),
             first_step: clock.upcoming().step,
             guard: None,
             random_iterate: None,
@@ -131,11 +138,10 @@ impl<F: Real, C: Schedule> Recursive<F, C> {
     #[cold]
     fn exact_checkpoint(&mut self, problem: &mut Problem<impl Oracle<F>, impl Step<F>, F>) {
         if std::mem::take(&mut self.h_is_exact) {
-            // The review's gradient turns out to be the algorithm's own.
+            // That extra gradient turns out to be the algorithm's own.
             self.work.extra_gradients -= problem.oracle.terms().unwrap_or(0) as u64;
         } else {
-            let offered = problem.load_exact_gradient(&self.x.now);
-            assert!(offered, "an oracle that has `terms` must implement `exact_gradient`");
+            problem.load_exact_gradient(&self.x.now);
             self.h.set(&problem.gradient);
         }
     }
@@ -151,11 +157,7 @@ impl<F: Real, C: Schedule, O: Oracle<F>, S: Step<F>> Solver<Problem<O, S, F>> fo
         if let BatchSize::Sampled(size) = round.size {
             let (Problem { oracle, batch, .. }, x) = (&mut *problem, &self.x);
             oracle.draw(&mut self.clock.generator, size, batch);
-            self.h.update(
-                carry,
-                #[inline(always)]
-                |h| oracle.add_difference(batch, &x.now, &x.old, carry, h),
-            );
+            oracle.update(batch, &x.now, &x.old, carry, &mut self.h);
         } else {
             self.exact_checkpoint(problem);
         }
@@ -196,29 +198,27 @@ impl<F: Real, C: Schedule, O: Oracle<F>, S: Step<F>> Solver<Problem<O, S, F>> fo
             Some(_) => depth.max(Depth::Objective),
             None => depth,
         };
-        let (mut found, samples) = problem.assess(&self.x.now, self.first_step, depth);
+        let (found, samples) = problem.assess(&self.x.now, self.first_step, depth, &self.trail);
         self.work.extra_gradients += samples;
-        if found.gradient_norm.is_some() {
-            if self.checkpoint_is_next() {
-                self.h.set(&problem.gradient);
-                self.h_is_exact = true;
-            }
-            if found.objective.is_none() {
-                found.ran_away = problem.climbs_a_plateau(&self.start, &self.x.now);
-                self.work.extra_gradients += problem.oracle.terms().unwrap_or(0) as u64;
-            }
+        if found.gradient_norm.is_some() && self.checkpoint_is_next() {
+            self.h.set(&problem.gradient);
+            self.h_is_exact = true;
         }
         found
     }
 
-    fn adapt(&mut self, found: Assessment) -> Assessment {
-        let verdict = self.guard.as_mut().and_then(|guard| guard.judge(&self.x.now, found));
-        let Some((best, assessment)) = verdict else { return found };
-        self.x.now.copy_from_slice(best);
-        self.h_is_exact = false;
-        self.clock.force_checkpoint();
-        self.clock.step_factor *= if found.blew_up(&assessment) { 0.25 } else { 0.5 };
-        assessment
+    fn adapt(&mut self, mut found: Assessment) -> Assessment {
+        if let Some((best, assessment)) =
+            self.guard.as_mut().and_then(|g| g.judge(&self.x.now, found))
+        {
+            self.x.now.copy_from_slice(best);
+            self.h_is_exact = false;
+            self.clock.force_checkpoint();
+            self.clock.step_factor *= if found.blew_up(&assessment) { 0.25 } else { 0.5 };
+            found = assessment;
+        }
+        self.trail.follow(&self.x.now, &found);
+        found
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
-use vr_core::{Error, Generator, Oracle, draw_indices};
+use vr_core::{Error, Estimator, Generator, Oracle, draw_indices};
 use vr_matrix::Isa;
 
 use crate::pass::{CHUNK, Model, Terms};
@@ -87,11 +87,10 @@ impl<'a, F: Float> Objective<'a, F> {
         self.penalty
     }
 
-    /// `out += Σ factor · g(point)` on one batch.
+    /// `out += Σ factor · g(point)` on one batch, without the penalty.
     #[inline(always)]
-    fn add_gradients(&mut self, rows: &[u32], points: [(&[F], F); 2], out: &mut [F]) {
-        let (used, weights) = (2 - usize::from(points[1].1.is_zero()), self.weight_range());
-        self.penalty.add_gradients(&points[..used], &mut out[weights]);
+    fn add_loss_gradients(&mut self, rows: &[u32], points: [(&[F], F); 2], out: &mut [F]) {
+        let used = 2 - usize::from(points[1].1.is_zero());
         let points = points.map(|(x, factor)| (x, factor / F::of(rows.len() as f64)));
         let terms = Terms { points: &points[..used], weighted: false, with_value: false };
         let next = self.next_batch.as_deref().unwrap_or_default();
@@ -103,8 +102,7 @@ impl<'a, F: Float> Objective<'a, F> {
         let weights = &x[self.weight_range()];
         if let Some(gradient) = gradient.as_deref_mut() {
             gradient.fill(0.0);
-            let wide: Vec<f64> = weights.iter().map(|w| w.wide()).collect();
-            self.penalty.add_gradients(&[(&wide, 1.0)], gradient);
+            self.penalty.add_gradient(weights, 1.0, gradient);
         }
         let terms = Terms { points: &[(x, F::one())], weighted: true, with_value };
         let loss = self.shards.sum(&self.model, Rows::All, terms, gradient);
@@ -132,13 +130,30 @@ impl<F: Float> Oracle<F> for Objective<'_, F> {
     fn add_gradient(&mut self, batch: &Vec<u32>, x: &[F], weight: F, out: &mut [F]) {
         Self::block(
             #[inline(always)]
-            || self.add_gradients(batch, [(x, weight), (x, F::zero())], out),
+            || {
+                self.penalty.add_gradient(&x[self.weight_range()], weight, out);
+                self.add_loss_gradients(batch, [(x, weight), (x, F::zero())], out);
+            },
         );
     }
 
     #[inline(always)]
-    fn add_difference(&mut self, batch: &Vec<u32>, x: &[F], old: &[F], carry: F, out: &mut [F]) {
-        self.add_gradients(batch, [(x, F::one()), (old, -carry)], out);
+    fn update(&mut self, batch: &Vec<u32>, x: &[F], old: &[F], carry: F, h: &mut Estimator<F>) {
+        let penalty = self.penalty;
+        let penalised = if penalty == Penalty::NONE { ..0 } else { self.weight_range() };
+        let terms = x[penalised].iter().zip(&old[penalised]).map(
+            #[inline(always)]
+            move |(&w, &old)| match carry.is_zero() {
+                true => penalty.slope(w),
+                false => penalty.slope(w) - carry * penalty.slope(old),
+            },
+        );
+        h.update_with(
+            carry,
+            terms,
+            #[inline(always)]
+            |h| self.add_loss_gradients(batch, [(x, F::one()), (old, -carry)], h),
+        );
     }
 
     fn batch_loss(&mut self, batch: &Vec<u32>, x: &[F]) -> Option<f64> {

@@ -36,14 +36,20 @@ impl Penalty {
         self.l2 + 2.0 * self.nonconvex
     }
 
-    /// `out += Σ factor · ∇penalty(weights)`, over one or two points in a single pass.
+    /// The derivative in one weight.
     #[inline(always)]
-    pub(crate) fn add_gradients<F: Real>(self, points: &[(&[F], F)], out: &mut [F]) {
+    pub(crate) fn slope<F: Real>(self, w: F) -> F {
         let (l2, nonconvex) = (F::of(self.l2), F::of(2.0 * self.nonconvex));
-        if self.nonconvex != 0.0 {
-            add_slopes(points, out, |w| w * (l2 + nonconvex / (F::one() + w * w).powi(2)));
-        } else if self.l2 != 0.0 {
-            add_slopes(points, out, |w| w * l2);
+        w * if self.nonconvex == 0.0 { l2 } else { l2 + nonconvex / (F::one() + w * w).powi(2) }
+    }
+
+    /// `out += factor · ∇penalty(weights)`.
+    #[inline(always)]
+    pub(crate) fn add_gradient<F: Real, G: Real>(self, weights: &[F], factor: G, out: &mut [G]) {
+        if self != Self::NONE {
+            for (out, w) in out.iter_mut().zip(weights) {
+                *out += factor * self.slope(G::of(w.wide()));
+            }
         }
     }
 
@@ -51,19 +57,5 @@ impl Penalty {
     pub fn check(self) -> Result<(), Error> {
         Error::unless_nonnegative("the L2 penalty", self.l2)?;
         Error::unless_nonnegative("the non-convex penalty", self.nonconvex).map(drop)
-    }
-}
-
-#[inline(always)]
-fn add_slopes<F: Real>(points: &[(&[F], F)], out: &mut [F], slope: impl Fn(F) -> F) {
-    if let [(x, a), (old, b)] = *points {
-        for ((out, &w), &v) in out.iter_mut().zip(x).zip(old) {
-            *out += a * slope(w) + b * slope(v);
-        }
-    } else {
-        let (x, a) = points[0];
-        for (out, &w) in out.iter_mut().zip(x) {
-            *out += a * slope(w);
-        }
     }
 }

@@ -2,7 +2,7 @@
 
 use rstest::rstest;
 use vr_core::rand::RngExt;
-use vr_core::{Oracle, generator};
+use vr_core::{Estimator, Oracle, generator};
 use vr_matrix::{Dense, Matrix};
 use vr_models::{
     Architecture, Layer, Loss, ModelError, Objective, Penalty, Samples, Standardisation, Toy,
@@ -137,10 +137,13 @@ fn value_and_gradients_match_the_formula(
         // On the batch of all rows, the fused difference is that of two exact gradients.
         let (mut plain, rows) = (case.objective(&matrix, false), (0..150).collect());
         let (now, then) = (exact_gradient(&mut plain, &x), exact_gradient(&mut plain, &old));
-        let expected: Vec<f64> = now.iter().zip(then).map(|(a, b)| 1.0 + a - 0.9 * b).collect();
-        let mut fused = vec![1.0; x.len()];
-        plain.add_difference(&rows, &x, &old, 0.9, &mut fused);
-        assert_close(&fused, &expected, 1e-12);
+        let expected: Vec<f64> = now.iter().zip(then).map(|(a, b)| 0.9 + a - 0.9 * b).collect();
+        let mut h = Estimator::new(x.len());
+        h.set(&vec![1.0; x.len()]);
+        plain.update(&rows, &x, &old, 0.9, &mut h);
+        assert_close(h.value(), &expected, 1e-12);
+        plain.update(&rows, &x, &vec![f64::NAN; x.len()], 0.0, &mut h);
+        assert_close(h.value(), &now, 1e-12);
         let values = [plain.batch_loss(&rows, &x), plain.exact_objective(&x)].map(Option::unwrap);
         assert_close(&values[..1], &values[1..], 1e-13);
     }

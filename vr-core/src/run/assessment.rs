@@ -24,30 +24,30 @@ pub struct Assessment {
     pub gradient_norm: Option<f64>,
     /// An upper bound on the objective's distance from its minimum.
     pub gap: Option<f64>,
-    /// The L1 norm of a fixed batch's gradient, watched when there is no loss.
-    pub batch_gradient_size: Option<f64>,
-    /// Whether the solver has other evidence that the point is running off to infinity.
-    pub ran_away: bool,
+    /// Where there is no objective, its rise since the start, from a [`Trail`](crate::Trail).
+    pub climb: Option<f64>,
 }
 
 impl Assessment {
     /// Whether nothing measured is NaN or infinite. A gap may be infinite far from the optimum.
     pub fn is_finite(&self) -> bool {
-        let measures = [self.objective, self.gradient_norm, self.batch_gradient_size];
+        let measures = [self.objective, self.gradient_norm, self.climb];
         measures.into_iter().flatten().all(f64::is_finite)
+    }
+
+    /// The objective, up to a constant.
+    pub(crate) fn level(&self) -> f64 {
+        self.objective.or(self.climb).unwrap_or(0.0)
     }
 
     /// The objective's rise since `earlier`, in units of its size then, or of 1 if that is more.
     fn rise(&self, earlier: &Self) -> f64 {
-        let rise = |(now, then): (f64, f64)| (now - then) / then.abs().max(1.0);
-        self.objective.zip(earlier.objective).map_or(0.0, rise)
+        (self.level() - earlier.level()) / earlier.level().abs().max(1.0)
     }
 
     /// Whether things are so much worse than `earlier` that no recovery is to be expected.
     pub fn blew_up(&self, earlier: &Self) -> bool {
-        let sizes = self.batch_gradient_size.zip(earlier.batch_gradient_size);
-        let exploded = sizes.is_some_and(|(now, then)| now > 1e6 * then.max(1.0));
-        !self.is_finite() || exploded || self.rise(earlier) > 1e6
+        !self.is_finite() || self.rise(earlier) > 1e6
     }
 
     /// The status with which a run that began at `start` must stop here, if any.
@@ -56,7 +56,7 @@ impl Assessment {
             Some(Status::Diverged)
         } else if !self.meets_tolerance(start, limits) {
             None
-        } else if self.ran_away || self.rise(start) > 1.0 {
+        } else if self.rise(start) > 1.0 {
             // The gradient of a bounded-influence loss also vanishes at infinity.
             Some(Status::Diverged)
         } else {

@@ -139,3 +139,31 @@ fn a_runaway_iterate_never_converges(#[values(true, false)] has_loss: bool) {
     }
     assert!(vanishing_gradients >= 20, "only {vanishing_gradients} runs could have misled");
 }
+
+#[rstest]
+fn gradients_alone_keep_an_automatic_step_from_climbing(
+    #[values(Preset::Sarah, Preset::Page, Preset::Spider)] preset: Preset,
+) {
+    // A line through five points and an outlier has a worse stationary point near the outlier.
+    let y = [1.0, 3.0, 5.0, -40.0, 9.0, 11.0];
+    let residual = |line: &[f64], i: usize| line[0] * i as f64 + line[1] - y[i];
+    let objective = |line: &[f64]| (0..6).map(|i| vr_testkit::rho(residual(line, i))).sum::<f64>();
+    for seed in 0..20 {
+        let sum = vr_core::FiniteSum::new(6, |line, i, mut gradient| {
+            let slope = vr_testkit::rho_prime(residual(line.as_slice(), i));
+            gradient.copy_from_slice(&[slope * i as f64, slope]);
+        });
+        let limits = Limits::new(Budget::Passes(10_000.0)).tolerance(1e-6);
+        let outcome =
+            minimize(sum, &[0.0, 0.0], &Method::from(preset).seed(seed), &limits).unwrap();
+        assert_eq!(outcome.status, Status::Converged, "seed {seed}");
+        assert!(objective(outcome.x.as_slice()) < objective(&[0.0, 0.0]), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_short_blow_up_is_divergence_even_without_a_loss() {
+    let (method, limits) = (Method::sgd().step(3.0), Limits::new(Budget::Steps(15)));
+    let outcome = minimize(SQUARED.sum(false), &START, &method, &limits).unwrap();
+    assert_eq!(outcome.status, Status::Diverged);
+}

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use vr_core::{
-    Assessment, Buffer, Depth, Error, Generator, Oracle, Problem, Real, Solver, Step, Work,
+    Assessment, Buffer, Depth, Error, Generator, Oracle, Problem, Real, Solver, Step, Trail, Work,
     generator,
 };
 
 use super::cost;
-use super::review::{check_plain_mean, count_terms, review};
+use super::sum::{check_plain_mean, count_terms};
 
 /// The most numbers that a table of gradients may hold.
 const MAX_TABLE: f64 = (1_u64 << 30) as f64;
@@ -47,6 +47,7 @@ pub struct AverageGradient<F: Real = f64> {
     terms: usize,
     batch: Vec<u32>,
     generator: Generator,
+    trail: Trail<F>,
     work: Work,
 }
 
@@ -67,6 +68,7 @@ impl<F: Real> AverageGradient<F> {
             memory: Buffer::zeros(terms * x.len()),
             mean: vec![0.0; x.len()],
             v: Buffer::zeros(x.len()),
+            trail: Trail::new(&x),
             trust: 1.0,
             batch: vec![0; 2],
             generator: generator(seed, 0),
@@ -156,9 +158,15 @@ impl<F: Real, O: Oracle<F, Batch = Vec<u32>>, S: Step<F>> Solver<Problem<O, S, F
         self.x()
     }
 
-    fn assess(&mut self, problem: &mut Problem<O, S, F>, _: Depth) -> Assessment {
-        self.work.extra_gradients += self.terms as u64;
-        review(problem, &self.x, self.step, &mut vec![0.0; self.x.len()])
+    fn assess(&mut self, problem: &mut Problem<O, S, F>, depth: Depth) -> Assessment {
+        let (found, samples) = problem.assess(&self.x, self.step, depth, &self.trail);
+        self.work.extra_gradients += samples;
+        found
+    }
+
+    fn adapt(&mut self, found: Assessment) -> Assessment {
+        self.trail.follow(&self.x, &found);
+        found
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
 use vr_core::{Error, Generator, Oracle, Real};
 
-use super::review::{check_plain_mean, count_terms};
+use super::sum::{check_plain_mean, count_terms};
 
 /// The same sum f = (1/n) Σ fᵢ, whose i-th term is drawn with probability pᵢ and then weighted
 /// by 1/(n·pᵢ), so that gradients stay unbiased.

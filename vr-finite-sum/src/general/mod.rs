@@ -34,9 +34,9 @@ mod average;
 mod guarantee;
 mod importance;
 mod lower_bound;
-mod review;
 mod sdca;
 mod slow_for_sdca;
+mod sum;
 mod svrg;
 
 pub use average::AverageGradient;

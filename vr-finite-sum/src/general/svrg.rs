@@ -3,12 +3,12 @@
 use rand_distr::{Distribution, OpenClosed01};
 use serde::{Deserialize, Serialize};
 use vr_core::{
-    Assessment, Buffer, Depth, Error, Generator, Oracle, Problem, Real, Solver, Step, Work,
+    Assessment, Buffer, Depth, Error, Generator, Oracle, Problem, Real, Solver, Step, Trail, Work,
     generator,
 };
 
 use super::cost;
-use super::review::{count_terms, review};
+use super::sum::count_terms;
 
 /// Proximal SVRG, with step η and mean epoch length m:
 ///
@@ -50,6 +50,7 @@ pub struct Svrg<F: Real = f64> {
     terms: usize,
     batch: Vec<u32>,
     generator: Generator,
+    trail: Trail<F>,
     work: Work,
 }
 
@@ -65,6 +66,7 @@ impl<F: Real> Svrg<F> {
         let w = problem.start_at(start)?.now;
         Ok(Self {
             snapshot: w.clone(),
+            trail: Trail::new(&w),
             full_gradient: vec![0.0; w.len()],
             has_next_gradient: false,
             v: Buffer::zeros(w.len()),
@@ -149,12 +151,17 @@ impl<F: Real, O: Oracle<F, Batch = Vec<u32>>, S: Step<F>> Solver<Problem<O, S, F
     }
 
     fn assess(&mut self, problem: &mut Problem<O, S, F>, _: Depth) -> Assessment {
-        let mut gradient = vec![0.0; self.w.len()];
-        let found = review(problem, &self.w, self.step, &mut gradient);
-        self.work.extra_gradients += self.terms as u64;
+        let (found, samples) = problem.assess(&self.w, self.step, Depth::Gradient, &self.trail);
+        self.work.extra_gradients += samples;
         if self.steps_left == 0 && found.gradient_norm.is_some() {
-            (self.full_gradient, self.has_next_gradient) = (gradient, true);
+            self.full_gradient.copy_from_slice(problem.gradient());
+            self.has_next_gradient = true;
         }
+        found
+    }
+
+    fn adapt(&mut self, found: Assessment) -> Assessment {
+        self.trail.follow(&self.w, &found);
         found
     }
 

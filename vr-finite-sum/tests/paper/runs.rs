@@ -77,10 +77,11 @@ fn a_step_too_long_is_reported_as_divergence() {
 #[test]
 fn svrg_counts_a_snapshot_once_and_works_in_f32() {
     let calls = std::cell::Cell::new(0);
-    let mut problem = Problem::new(FiniteSum::<f32>::new(50, |x, i, mut gradient| {
+    let sum = FiniteSum::<f32>::new(50, |x, i, mut gradient| {
         calls.set(calls.get() + 1);
         gradient[0] = x[0] - i as f32;
-    }));
+    });
+    let mut problem = Problem::new(sum.with_loss(|x, i| (x[0] - i as f32).powi(2) / 2.0));
     let solver = Svrg::new(&mut problem, &[0.0], 0.05, 20.0, 0).unwrap();
     let limits = Limits::new(Budget::Passes(100.0)).tolerance(1e-5);
     let outcome = Run::new(solver).advance(&mut problem, &limits).unwrap();

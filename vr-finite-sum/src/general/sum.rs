@@ -1,6 +1,6 @@
-//! What the solvers ask of a whole sum: its size, its consistency and its exact gradient.
+//! What the solvers ask of a whole sum: its size and its consistency.
 
-use vr_core::{Assessment, Error, Oracle, Problem, Real, Step};
+use vr_core::{Error, Oracle, Real};
 
 /// The n of a finite sum, which is at least 1.
 pub(super) fn count_terms<F: Real>(oracle: &impl Oracle<F>) -> Result<usize, Error> {
@@ -35,26 +35,4 @@ pub(super) fn check_plain_mean<F: Real>(
         return Err(Error::Unsupported { request: "this method", missing });
     }
     Ok(())
-}
-
-/// The objective at `x`, and the norm of its gradient mapping for this `step`. It leaves ∇f(x)
-/// in `gradient`.
-pub(super) fn review<F: Real>(
-    problem: &mut Problem<impl Oracle<F>, impl Step<F>, F>,
-    x: &[F],
-    step: f64,
-    gradient: &mut [f64],
-) -> Assessment {
-    if x.iter().any(|x| !x.is_finite()) {
-        return Assessment { objective: Some(f64::NAN), ..Assessment::default() };
-    }
-    let (smooth, has_gradient) = problem.oracle.exact(x, gradient);
-    let mut residual = gradient.to_vec();
-    problem.step.residual(x, step, &mut residual);
-    Assessment {
-        objective: smooth.map(|smooth| smooth + problem.step.penalty(x)),
-        gradient_norm: has_gradient.then(|| problem.oracle.gradient_norm(&residual)),
-        batch_gradient_size: Some(gradient.iter().map(|g| g.abs()).sum()),
-        ..Assessment::default()
-    }
 }
