@@ -33,6 +33,8 @@ pub struct Standardisation {
     dimension: usize,
     /// The penalty's curvature, in units of the loss's.
     ridge: f64,
+    /// The smallest curvature whose inverse is safely within the float's range.
+    least: f64,
     is_linear: bool,
 }
 
@@ -58,6 +60,7 @@ impl Standardisation {
             first: architecture.slots[0].clone(),
             dimension: architecture.dimension(),
             ridge: objective.penalty().curvature() / objective.loss().curvature(),
+            least: (F::min_positive_value() / F::epsilon()).wide(),
             is_linear: architecture.is_linear(),
         }
     }
@@ -65,6 +68,11 @@ impl Standardisation {
     /// The centre of each column.
     pub fn centres(&self) -> &[f64] {
         &self.centres
+    }
+
+    /// Whether some column's curvature is beyond the range of `F`.
+    pub fn overflows<F: Float>(&self) -> bool {
+        (0..self.centres.len()).any(|column| !F::of(self.curvature(column, Some(1))).is_finite())
     }
 
     /// For each parameter, its curvature relative to an intercept's. Dividing a step by it puts
@@ -76,7 +84,7 @@ impl Standardisation {
         let mut curvatures = vec![1.0; self.dimension];
         let rows = curvatures[self.first.weights.clone()].chunks_exact_mut(self.first.width);
         for (column, row) in rows.enumerate() {
-            row.fill(self.curvature(column, batch));
+            row.fill(self.curvature(column, batch).max(self.least));
         }
         curvatures
     }

@@ -30,6 +30,12 @@ pub enum TaskError {
     Inapplicable { setting: &'static str, context: String },
     #[error("the data is too large for {0}: the objective overflows at the start; scale it down")]
     Overflow(&'static str),
+    #[error("the fit needs about {} MiB of memory beside the data, which is not available", .0.div_ceil(1 << 20))]
+    Memory(u64),
+    #[error("{0}")]
+    Contradiction(&'static str),
+    #[error("{value:.3e} in row {row}, column {column} is too large to square in {float}")]
+    TooLarge { row: usize, column: usize, value: f64, float: &'static str },
     #[error("the scores of row {0} overflow")]
     Scores(usize),
     #[error("{}: {source}", path.display())]

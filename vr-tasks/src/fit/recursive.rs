@@ -1,6 +1,7 @@
 //! A fit by the recursive estimator.
 
 use vr_core::{BatchSize, Method, Oracle, Preset, Problem, Recursive};
+use vr_matrix::Matrix;
 use vr_models::{Architecture, Float, Loss, Objective, Standardisation};
 
 use super::step::model_step;
@@ -20,6 +21,9 @@ pub(super) fn solve<F: Float>(
 
     let needs_columns = !method.has_step() || job.tolerance > 0.0;
     let standard = needs_columns.then(|| Standardisation::of(&objective));
+    if standard.as_ref().is_some_and(|standard| standard.overflows::<F>()) {
+        return Err(too_large(job.samples.matrix()));
+    }
     let preconditioner = standard.as_ref().filter(|_| !method.has_step());
     let (mut start, mut curvatures) = (architecture.start(method.seed), None);
     if let Some(standard) = preconditioner {
@@ -55,6 +59,19 @@ pub(super) fn solve<F: Float>(
     let chosen = serde_json::json!({ "parameters": parameters, "first_step": first_step });
     let layers = architecture.unpack(outcome.x.as_slice());
     Ok(Solved { outcome, layers, method: preset.name().into(), chosen, off_the_clock })
+}
+
+/// Names the largest value, when its square is out of range.
+fn too_large<F: Float>(matrix: &Matrix<F>) -> TaskError {
+    let (mut row, mut column, mut value) = (0, 0, 0.0_f64);
+    for i in 0..matrix.rows() {
+        matrix.row(i).for_each(|j, x| {
+            if x.wide().abs() > value.abs() {
+                (row, column, value) = (i + 1, j + 1, x.wide());
+            }
+        });
+    }
+    TaskError::TooLarge { row, column, value, float: std::any::type_name::<F>() }
 }
 
 /// A ReLU's gradient jumps, so a network's estimate goes stale long before a pass is over.
