@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -70,6 +70,10 @@ pub(crate) struct Course<'a> {
 impl Control<'_> {
     pub(crate) fn notice(&mut self, text: impl AsRef<str>) {
         (self.listener)(Event::Notice(text.as_ref()));
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed)
     }
 
     /// Runs `solver`, or the checkpoint in its place. Also returns the seconds that were spent

@@ -2,6 +2,7 @@
 
 mod linear;
 mod loss_scale;
+mod memory;
 mod names;
 mod recursive;
 mod report;
@@ -60,7 +61,8 @@ pub fn fit<F: Float>(
         Identity { data: training::fingerprint(samples), settings: given }
     };
     let mut job = Job::new(samples, kind, encoded.outputs, settings, &identity, control)?;
-    if validation::choose_penalty(&mut job, control)?.is_break() {
+    // A loss scale whose search was cut short must not reach a checkpoint.
+    if control.is_cancelled() || validation::choose_penalty(&mut job, control)?.is_break() {
         let report = validation::interrupted(&job, started.elapsed().as_secs_f64());
         return Ok(Fitted { model: None, report });
     }
@@ -140,6 +142,7 @@ impl<'a, F: Float> Job<'a, F> {
         let (matrix, intercept) = (samples.matrix(), !settings.no_intercept);
         let architecture =
             Architecture::new(matrix.columns(), &settings.hidden, outputs, intercept)?;
+        memory::check(&architecture, matrix.rows(), settings)?;
         let (mut scale, mut setup_gradients) = (settings.loss_scale.unwrap_or(1.0), 0);
         if settings.loss_scale.is_none() && matches!(kind, LossKind::Huber | LossKind::Cauchy) {
             (scale, setup_gradients) = loss_scale::robust_scale(samples, intercept, control)?;

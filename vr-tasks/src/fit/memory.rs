@@ -1,0 +1,28 @@
+//! Refusing a fit that would run out of memory, which would abort the process.
+
+use vr_datasets::limits::has_room_for;
+use vr_models::{Architecture, Float};
+
+use super::{MethodKind, Settings, linear};
+use crate::TaskError;
+
+/// Peak memory in `f64` vectors of the model's length, as measured on very wide data.
+const RECURSIVE_VECTORS: u64 = 24;
+const LINEAR_VECTORS: u64 = 14;
+/// Bytes for each row and output: scores, dual variables and norms.
+const ROW_BYTES: u64 = 24;
+
+pub(super) fn check<F: Float>(
+    architecture: &Architecture<F>,
+    rows: usize,
+    settings: &Settings,
+) -> Result<(), TaskError> {
+    let is_recursive = matches!(settings.method, MethodKind::Recursive(_))
+        || linear::beyond_linear(settings).is_some();
+    let vectors = if is_recursive { RECURSIVE_VECTORS } else { LINEAR_VECTORS };
+    let outputs = if is_recursive { 1 } else { architecture.outputs() };
+    let bytes = 8 * vectors * architecture.dimension() as u64
+        + ROW_BYTES * rows as u64 * outputs as u64
+        + ROW_BYTES * settings.batch.unwrap_or(0) as u64;
+    if has_room_for(bytes) { Ok(()) } else { Err(TaskError::Memory(bytes)) }
+}
