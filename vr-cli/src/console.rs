@@ -1,32 +1,15 @@
-//! Standard error and Ctrl-C.
+//! Standard error.
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use vr_tasks::Event;
 
-/// The exit status after Ctrl-C.
-pub const INTERRUPTED: u8 = 130;
-
 /// Prints a line on standard error. If nobody reads that, the work goes on regardless.
 pub fn say(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
-}
-
-/// From now on Ctrl-C sets the returned flag, and a second Ctrl-C ends the process.
-pub fn catch_interrupt() -> Result<Arc<AtomicBool>, ctrlc::Error> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let handler_flag = flag.clone();
-    ctrlc::set_handler(move || {
-        if handler_flag.swap(true, Ordering::Relaxed) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    })?;
-    Ok(flag)
 }
 
 /// Prints a job's notices and, on a terminal, a progress bar that is cleared when dropped.

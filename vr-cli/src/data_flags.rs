@@ -83,7 +83,7 @@ impl FileFlags {
 
     /// Reads `path` into the columns of `schema`.
     pub fn read_like(&self, path: &Path, schema: &Schema) -> Result<Dataset, String> {
-        announce(vr_datasets::read_like(path, schema, &self.options()))
+        read_like(path, schema, &self.options(), "")
     }
 
     /// The files that these flags may name.
@@ -101,7 +101,7 @@ impl TrainingFlags {
             zero_based: self.zero_based,
             ..self.file.options()
         };
-        announce(vr_datasets::read(&self.data, &options))
+        announce(vr_datasets::read(&self.data, &options), "")
     }
 
     /// Reads a further file, written like the training file, with its own file of labels.
@@ -113,7 +113,7 @@ impl TrainingFlags {
     ) -> Result<Dataset, String> {
         let options =
             Options { labels: labels.map(Into::into), weights: None, ..self.file.options() };
-        announce(vr_datasets::read_like(path, schema, &options))
+        read_like(path, schema, &options, "test file: ")
     }
 
     /// Every file that is read.
@@ -122,10 +122,26 @@ impl TrainingFlags {
     }
 }
 
-/// Prints the reader's notices, and turns its error into words.
-fn announce<F: Element>(read: Result<Dataset<F>, ReadError>) -> Result<Dataset<F>, String> {
+fn read_like(
+    path: &Path,
+    schema: &Schema,
+    options: &Options,
+    prefix: &str,
+) -> Result<Dataset, String> {
+    let data = announce(vr_datasets::read_like(path, schema, options), prefix)?;
+    if data.weights.is_some() {
+        say(format!("{prefix}the metrics are weighted by the rows' weights"));
+    }
+    Ok(data)
+}
+
+/// Prints the reader's notices behind `prefix`, and turns its error into words.
+fn announce<F: Element>(
+    read: Result<Dataset<F>, ReadError>,
+    prefix: &str,
+) -> Result<Dataset<F>, String> {
     let data = read.map_err(|error| with_flags(&error.to_string()))?;
-    data.notices.iter().for_each(|notice| say(with_flags(notice)));
+    data.notices.iter().for_each(|notice| say(format!("{prefix}{}", with_flags(notice))));
     Ok(data)
 }
 

@@ -1,22 +1,21 @@
 //! `vr fit`.
 
-use std::io::{self, Write};
+use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
-use serde_json::json;
 use vr_datasets::Dataset;
 use vr_models::Float;
 use vr_tasks::{
-    Control, Fitted, Metrics, Model, Report, Status, TaskError, Training, check_output,
+    Control, Event, Fitted, Metrics, Model, Status, TaskError, Training, check_output, is_same_file,
 };
 
 use crate::console::{self, say};
 use crate::data_flags::TrainingFlags;
 use crate::fit_flags::FitFlags;
-use crate::{Outcome, is_closed_pipe};
+use crate::interrupt::{Interrupt, Stage};
+use crate::{Outcome, is_closed_pipe, report};
 
 const EXAMPLES: &str = "Examples:
   vr fit houses.csv --target price --output model.json
@@ -69,22 +68,18 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Fit {
-    pub fn run(&self) -> Outcome {
+    pub fn run(&self, interrupt: &Interrupt) -> Outcome {
         match self.precision {
-            Precision::F32 => self.run_in::<f32>(),
-            Precision::F64 => self.run_in::<f64>(),
+            Precision::F32 => self.run_in::<f32>(interrupt),
+            Precision::F64 => self.run_in::<f64>(interrupt),
         }
     }
 
-    fn run_in<F: Float>(&self) -> Outcome {
+    fn run_in<F: Float>(&self, interrupt: &Interrupt) -> Outcome {
         let settings = self.flags.settings();
+        interrupt.leave_with(report::abandoned(settings.method.name(), self.json));
         settings.check()?;
-        let resume = self.resume.as_ref().map(|file| {
-            file.as_ref()
-                .or(self.checkpoint.as_ref())
-                .ok_or("--resume needs a file, or --checkpoint")
-        });
-        let resume = resume.transpose()?.map(PathBuf::as_path);
+        let resume = self.resume_path()?;
         self.check_paths(resume)?;
 
         let started = Instant::now();
@@ -102,38 +97,40 @@ impl Fit {
             weights: data.weights.as_deref(),
             schema: &data.schema,
         };
-        let mut control = Control {
-            listener: Box::new(console::listener()),
-            cancel: console::catch_interrupt()?,
-            checkpoint: self.checkpoint.clone(),
-            checkpoint_every: self.checkpoint_every,
-            resume: resume.map(Into::into),
-        };
-        let Fitted { model, report } = vr_tasks::fit(training, &settings, &mut control)?;
-        drop(control);
+        interrupt.enter(Stage::Solving);
+        let Fitted { model, report } =
+            vr_tasks::fit(training, &settings, &mut self.control(resume, interrupt))?;
+        interrupt.enter(Stage::Saving);
 
-        if let Some((model, path)) = model.as_ref().zip(self.output.as_ref()) {
-            model.save(path)?;
-        }
-        let metrics = model.zip(test).map(|(model, test)| evaluate(&model, test)).transpose()?;
+        // None of the three may cost the user the other two, so their errors come last.
+        let saved = model.as_ref().zip(self.output.as_deref()).map_or(Ok(()), save);
+        let metrics = model.zip(test).map_or(Ok(None), evaluate);
         self.advise(report.status);
-        match self.print(&report, load_seconds, metrics.flatten()) {
+        let test = metrics.as_ref().ok().copied().flatten();
+        let printed = report::print(&report, load_seconds, test, self.json);
+        saved?;
+        metrics.map_err(|error| format!("test file: {error}"))?;
+        match printed {
             Err(error) if !is_closed_pipe(&error) => Err(error.into()),
-            _ => Ok(ExitCode::from(match report.status {
-                Status::Converged | Status::Budget => 0,
-                Status::NotConverged | Status::Diverged => 3,
-                Status::Interrupted => console::INTERRUPTED,
-            })),
+            _ => Ok(report::exit_code(report.status)),
         }
     }
 
-    fn check_paths(&self, resume: Option<&Path>) -> Result<(), Box<dyn std::error::Error>> {
+    fn resume_path(&self) -> Result<Option<&Path>, String> {
+        let Some(file) = &self.resume else { return Ok(None) };
+        let path = file.as_ref().or(self.checkpoint.as_ref());
+        let path = path.ok_or("--resume needs a file, or --checkpoint")?;
+        path.metadata().map_err(|error| format!("{}: {error}", path.display()))?;
+        Ok(Some(path))
+    }
+
+    fn check_paths(&self, resume: Option<&Path>) -> Result<(), Box<dyn Error>> {
         let tests = [&self.test, &self.test_labels].into_iter().flatten().map(PathBuf::as_path);
         let mut taken: Vec<&Path> = self.data.paths().chain(tests).collect();
         if let Some(checkpoint) = self.checkpoint.as_deref() {
             check_output(checkpoint, &taken)?;
-            if resume.is_none() && checkpoint.is_file() {
-                let advice = "add --resume to go on from it, or remove it to start again";
+            if checkpoint.is_file() && !resume.is_some_and(|from| is_same_file(from, checkpoint)) {
+                let advice = "go on from it with --resume, or remove it to start again";
                 return Err(format!("{} exists already; {advice}", checkpoint.display()).into());
             }
             taken.push(checkpoint);
@@ -142,12 +139,33 @@ impl Fit {
         Ok(self.output.as_deref().map_or(Ok(()), |output| check_output(output, &taken))?)
     }
 
+    fn control<'a>(&'a self, resume: Option<&Path>, interrupt: &'a Interrupt) -> Control<'a> {
+        let mut show = console::listener();
+        let mut unannounced = self.checkpoint.as_deref();
+        let listener = move |event: Event| {
+            // The first progress is the first moment at which there is a run to save.
+            if let Some(file) = unannounced.take_if(|_| matches!(event, Event::Progress { .. })) {
+                interrupt.enter(Stage::Saving);
+                let (file, period) = (file.display(), self.checkpoint_every);
+                show(Event::Notice(&format!("saving the run to {file} every {period:?}")));
+            }
+            show(event);
+        };
+        Control {
+            listener: Box::new(listener),
+            cancel: interrupt.flag(),
+            checkpoint: self.checkpoint.clone(),
+            checkpoint_every: self.checkpoint_every,
+            resume: resume.map(Into::into),
+        }
+    }
+
     fn advise(&self, status: Status) {
-        match (status, &self.checkpoint) {
+        match (status, self.checkpoint.as_ref().filter(|file| file.is_file())) {
             (Status::Interrupted, Some(file)) => {
                 say(format!("interrupted; add --resume to go on from {}", file.display()));
             }
-            (Status::Interrupted, None) => say("interrupted; no model was saved"),
+            (Status::Interrupted, None) => say("interrupted; nothing was saved"),
             (Status::Diverged, _) => {
                 say("diverged, so no model was saved; lower --step or leave it out")
             }
@@ -157,32 +175,27 @@ impl Fit {
             (Status::Converged | Status::Budget, _) => {}
         }
     }
-
-    fn print(&self, report: &Report, load_seconds: f64, test: Option<Metrics>) -> io::Result<()> {
-        let mut out = io::stdout().lock();
-        if self.json {
-            let mut object = json!(report);
-            object["load_seconds"] = json!(load_seconds);
-            if let Some(test) = test {
-                object["test"] = json!(test);
-            }
-            return writeln!(out, "{object}");
-        }
-        let Report { status, method, passes, solve_seconds, .. } = report;
-        writeln!(out, "status     {status}\nmethod     {method}")?;
-        if let Some(objective) = report.objective {
-            writeln!(out, "objective  {objective:.9e}")?;
-        }
-        if let Some(gap) = report.gap {
-            writeln!(out, "gap        {gap:.2e}")?;
-        }
-        writeln!(out, "passes     {passes:.1}")?;
-        writeln!(out, "seconds    {load_seconds:.3} loading, {solve_seconds:.3} solving")?;
-        test.map_or(Ok(()), |test| writeln!(out, "test       {test}"))
-    }
 }
 
-fn evaluate(model: &Model, test: Dataset) -> Result<Option<Metrics>, TaskError> {
+/// A model may have taken hours, so one that cannot go to its path goes to the temporary folder.
+fn save((model, path): (&Model, &Path)) -> Result<(), Box<dyn Error>> {
+    let Err(error) = model.save(path) else { return Ok(()) };
+    if is_closed_pipe(&error) {
+        return Ok(());
+    }
+    let rescue = || -> Result<PathBuf, Box<dyn Error>> {
+        let file = tempfile::Builder::new().prefix("vr-model-").suffix(".json").tempfile()?;
+        let spare = file.into_temp_path();
+        model.save(&spare)?;
+        Ok(spare.keep()?)
+    };
+    Err(match rescue() {
+        Ok(spare) => format!("{error}; the model is in {} instead", spare.display()).into(),
+        Err(_) => format!("{error}; the model was not saved").into(),
+    })
+}
+
+fn evaluate((model, test): (Model, Dataset)) -> Result<Option<Metrics>, TaskError> {
     let Some(targets) = test.targets else { return Ok(None) };
     model.predict(test.features)?.metrics(&targets, test.weights.as_deref()).map(Some)
 }

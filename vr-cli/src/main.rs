@@ -6,7 +6,9 @@ mod data_flags;
 mod fit;
 mod fit_flags;
 mod inspect;
+mod interrupt;
 mod predict;
+mod report;
 
 use std::error::Error;
 use std::io;
@@ -14,6 +16,8 @@ use std::num::NonZero;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use crate::interrupt::Interrupt;
 
 type Outcome = Result<ExitCode, Box<dyn Error>>;
 
@@ -42,19 +46,25 @@ fn main() -> ExitCode {
         if is_closed_pipe(&*error) {
             return ExitCode::SUCCESS;
         }
-        console::say(format!("error: {error}"));
+        // An error from any other file comes with its path.
+        let place = if error.is::<io::Error>() { "standard output: " } else { "" };
+        console::say(format!("error: {place}{error}"));
         ExitCode::from(2)
     })
 }
 
 fn run(command: Command, threads: Option<u16>) -> Outcome {
+    let interrupt = Interrupt::catch()?;
+    // Once its signal is caught, a limit on file size is an error like a full disk.
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())?;
     let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
     let threads = threads.map_or_else(cores, usize::from);
     // The main thread joins the pool, so that one thread means one thread.
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match command {
-        Command::Fit(fit) => fit.run(),
-        Command::Predict(predict) => predict.run(),
+        Command::Fit(fit) => fit.run(&interrupt),
+        Command::Predict(predict) => predict.run(&interrupt),
         Command::Inspect(inspect) => inspect.run(),
         Command::Compare(compare) => compare.run(),
     }
@@ -62,5 +72,7 @@ fn run(command: Command, threads: Option<u16>) -> Outcome {
 
 /// Whether whoever reads our output has stopped, as `head` does.
 fn is_closed_pipe(error: &(dyn Error + 'static)) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    let causes = std::iter::successors(Some(error), |&error| error.source());
+    let mut failures = causes.filter_map(<dyn Error>::downcast_ref::<io::Error>);
+    failures.any(|failure| failure.kind() == io::ErrorKind::BrokenPipe)
 }

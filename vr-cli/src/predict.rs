@@ -1,15 +1,17 @@
 //! `vr predict`.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
+use csv::{QuoteStyle, WriterBuilder};
 use vr_tasks::{Model, Predictions, check_output, write_atomically};
 
 use crate::Outcome;
 use crate::console::say;
 use crate::data_flags::FileFlags;
+use crate::interrupt::{Interrupt, Stage};
 
 const EXAMPLES: &str = "Examples:
   vr predict model.json new.csv
@@ -26,7 +28,8 @@ pub struct Predict {
     /// Print each class's probability, separated by commas, in place of the label
     #[arg(long)]
     probabilities: bool,
-    /// Write the predictions here in place of standard output
+    /// Write the predictions here in place of standard output; a .csv or .tsv file is safe to open
+    /// in a spreadsheet
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Print the metrics as one JSON object
@@ -37,7 +40,7 @@ pub struct Predict {
 }
 
 impl Predict {
-    pub fn run(&self) -> Outcome {
+    pub fn run(&self, interrupt: &Interrupt) -> Outcome {
         if let Some(output) = &self.output {
             let inputs: Vec<_> = self.file.paths().chain([&*self.model, &*self.data]).collect();
             check_output(output, &inputs)?;
@@ -53,7 +56,10 @@ impl Predict {
         let data = self.file.read_like(&self.data, &model.schema)?;
         let predictions = model.predict(data.features)?;
         match &self.output {
-            Some(path) => write_atomically(path, |file| self.write(&predictions, file))?,
+            Some(path) => {
+                interrupt.enter(Stage::Saving);
+                write_atomically(path, |file| self.write(&predictions, file))?;
+            }
             None => self.write(&predictions, &mut BufWriter::new(io::stdout().lock()))?,
         }
         if let Some(targets) = &data.targets {
@@ -65,18 +71,41 @@ impl Predict {
 
     fn write(&self, predictions: &Predictions, out: &mut dyn Write) -> io::Result<()> {
         if let Some(rows) = predictions.probabilities().filter(|_| self.probabilities) {
+            let delimiter = if self.output_ends_in("tsv") { "\t" } else { "," };
             for row in rows {
                 let cells: Vec<String> = row.iter().map(|p| format!("{p:?}")).collect();
-                writeln!(out, "{}", cells.join(","))?;
+                writeln!(out, "{}", cells.join(delimiter))?;
             }
-        } else if let Some(mut classes) = predictions.classes() {
+        } else if let Some(classes) = predictions.classes() {
             // A label that spans lines would break the rule of one prediction a line.
-            classes.try_for_each(|class| {
-                writeln!(out, "{}", class.label.replace(['\n', '\r'], " "))
-            })?;
+            let mut labels = classes.map(|class| class.label.replace(['\n', '\r'], " "));
+            if self.output_ends_in("csv") || self.output_ends_in("tsv") {
+                let mut table =
+                    WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(&mut *out);
+                labels.try_for_each(|label| table.write_record([inert(label)]))?;
+                table.flush()?;
+            } else {
+                labels.try_for_each(|label| writeln!(out, "{label}"))?;
+            }
         } else {
             predictions.scores().try_for_each(|score| writeln!(out, "{:?}", score[0]))?;
         }
         out.flush()
+    }
+
+    fn output_ends_in(&self, wanted: &str) -> bool {
+        let extension = self.output.as_deref().and_then(Path::extension);
+        extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    }
+}
+
+/// Marks as text a label that a spreadsheet would run as a formula. A number or a lone sign is none.
+fn inert(label: String) -> String {
+    let is_number = label.replace(',', ".").parse().is_ok_and(f64::is_finite);
+    let operand = label.trim_start().strip_prefix(['=', '+', '-', '@']);
+    if !is_number && operand.is_some_and(|rest| !rest.is_empty()) {
+        format!("'{label}")
+    } else {
+        label
     }
 }

@@ -1,14 +1,15 @@
 //! The checkpoint file: a run's whole state, and what it was a run of.
 //!
-//! It is one line of JSON and then the state in CBOR, which keeps every float's bits.
+//! It is one line of JSON, the state in CBOR, which keeps every float's bits, and a checksum.
 
 use std::fs;
+use std::io::{self, BufWriter, IntoInnerError, Write};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::{TaskError, write_atomically};
 
@@ -28,7 +29,6 @@ struct Header {
     vr_checkpoint: u64,
     #[serde(flatten)]
     identity: Identity,
-    checksum: u64,
 }
 
 pub(crate) fn save(
@@ -37,33 +37,55 @@ pub(crate) fn save(
     run: &impl Serialize,
 ) -> Result<(), TaskError> {
     write_atomically(path, |file| {
-        let mut state = Vec::new();
-        ciborium::into_writer(run, &mut state).map_err(std::io::Error::other)?;
-        let (identity, checksum) = (identity.clone(), xxh3_64(&state));
-        serde_json::to_writer(&mut *file, &Header { vr_checkpoint: FORMAT, identity, checksum })?;
-        file.write_all(b"\n")?;
-        file.write_all(&state)
+        // Buffered, because the state comes a number at a time.
+        let mut content = BufWriter::new(Hashing { file, hash: Xxh3::new() });
+        let header = Header { vr_checkpoint: FORMAT, identity: identity.clone() };
+        writeln!(content, "{}", serde_json::json!(header))?;
+        ciborium::into_writer(run, &mut content).map_err(|error| match error {
+            ciborium::ser::Error::Io(error) => error,
+            other => io::Error::other(other),
+        })?;
+        let Hashing { file, hash } = content.into_inner().map_err(IntoInnerError::into_error)?;
+        file.write_all(&hash.digest().to_le_bytes())
     })
+}
+
+/// Hashes what it writes, so that a large state needs no copy in memory.
+struct Hashing<'a> {
+    file: &'a mut dyn Write,
+    hash: Xxh3,
+}
+
+impl Write for Hashing<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.hash.update(bytes);
+        self.file.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 pub(crate) fn load<R: DeserializeOwned>(path: &Path, identity: &Identity) -> Result<R, TaskError> {
     let bytes = fs::read(path).map_err(TaskError::io(path))?;
     let damaged = || TaskError::file(path, "this is not a checkpoint, or it is damaged");
-    let line_end = bytes.iter().position(|&byte| byte == b'\n').ok_or_else(damaged)?;
-    let header: Value = serde_json::from_slice(&bytes[..line_end]).map_err(|_| damaged())?;
+    let line = bytes.split_inclusive(|&byte| byte == b'\n').next().ok_or_else(damaged)?;
+    let header: Value = serde_json::from_slice(line).map_err(|_| damaged())?;
     if let Some(format) = header["vr_checkpoint"].as_u64().filter(|&format| format > FORMAT) {
         let cause = format!("the checkpoint has format {format}, which needs a newer vr");
         return Err(TaskError::file(path, cause));
     }
-    let (header, state) =
-        (Header::deserialize(header).map_err(|_| damaged())?, &bytes[line_end + 1..]);
-    if xxh3_64(state) != header.checksum {
+    let header = Header::deserialize(header).map_err(|_| damaged())?;
+    let (state, checksum) = bytes[line.len()..].split_last_chunk().ok_or_else(damaged)?;
+    if xxh3_64(&bytes[..line.len() + state.len()]) != u64::from_le_bytes(*checksum) {
         return Err(damaged());
     }
     if let Some(difference) = header.identity.difference(identity) {
         return Err(TaskError::file(path, format!("the checkpoint was made with {difference}")));
     }
-    ciborium::from_reader(state).map_err(|_| damaged())
+    ciborium::from_reader(state)
+        .map_err(|_| TaskError::file(path, "the checkpoint holds a solver that this vr cannot run"))
 }
 
 impl Identity {

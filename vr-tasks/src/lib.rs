@@ -33,6 +33,6 @@ pub use fit::{
 };
 pub use metrics::Metrics;
 pub use model::Model;
-pub use output::{check_output, write_atomically};
+pub use output::{check_output, is_same_file, write_atomically};
 pub use predict::Predictions;
 pub use vr_core::Status;

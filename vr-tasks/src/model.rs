@@ -1,6 +1,7 @@
 //! A trained model, and its file.
 
 use std::fs;
+use std::num::NonZeroU64;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -64,7 +65,7 @@ impl Model {
     pub fn load(path: &Path) -> Result<Self, TaskError> {
         #[derive(Deserialize)]
         struct Version {
-            format: u64,
+            format: NonZeroU64,
         }
         let text = fs::read(path).map_err(TaskError::io(path))?;
         let damaged = |cause: String| {
@@ -72,8 +73,8 @@ impl Model {
         };
         let Version { format } =
             serde_json::from_slice(&text).map_err(|e| damaged(e.to_string()))?;
-        if format != Self::FORMAT {
-            let cause = format!("the model has format {format}, but this vr reads only format 1");
+        if format.get() > Self::FORMAT {
+            let cause = format!("the model has format {format}, which needs a newer vr");
             return Err(TaskError::file(path, cause));
         }
         let file: ModelFile = serde_json::from_slice(&text).map_err(|e| damaged(e.to_string()))?;
@@ -84,20 +85,43 @@ impl Model {
 
     /// The architecture and its flat vector, once all the parts are found to fit each other.
     pub(crate) fn packed(&self) -> Result<(Architecture, Vec<f64>), TaskError> {
-        let classes = self.classes.len();
-        let fits = if self.loss.classifies() { classes >= 2 } else { classes == 0 };
-        vr_core::Error::unless(
-            fits,
-            "the number of classes",
-            "one that suits the loss",
-            classes as f64,
-        )?;
-        let outputs = if classes > 2 { classes } else { 1 };
+        if let Some(fault) = self.schema.contradiction().or(self.contradiction()) {
+            return Err(TaskError::Contradiction(fault));
+        }
+        let outputs = if self.classes.len() > 2 { self.classes.len() } else { 1 };
         let hidden = &self.layers[..self.layers.len().saturating_sub(1)];
         let hidden: Vec<usize> = hidden.iter().map(|layer| layer.intercept.len()).collect();
         let architecture = Architecture::new(self.schema.width, &hidden, outputs, true)?;
         let x = architecture.pack(&self.layers)?;
         Ok((architecture, x))
+    }
+
+    fn contradiction(&self) -> Option<&'static str> {
+        let Self { loss, layers, classes, schema, scaler, .. } = self;
+        let suits_loss = match loss {
+            Loss::Logistic => classes.len() == 2,
+            _ if loss.classifies() => classes.len() >= 2,
+            _ => classes.is_empty(),
+        };
+        let labels = classes.iter().map(|class| &class.label);
+        let mut first_weights = layers.iter().take(1).flat_map(|layer| &layer.weights);
+        let rules = [
+            (suits_loss, "the number of classes does not suit the loss"),
+            (classes.is_sorted_by(|a, b| a.value < b.value), "the classes must rise"),
+            (
+                schema.text_labels.is_empty() || labels.eq(&schema.text_labels),
+                "the labels differ from those of the schema",
+            ),
+            (
+                first_weights.all(|weights| weights.len() == schema.width),
+                "the weights differ in length from the schema's width",
+            ),
+            (
+                scaler.suits(schema.width),
+                "the scaler needs a shift and a positive scale for each feature",
+            ),
+        ];
+        rules.into_iter().find_map(|(holds, fault)| (!holds).then_some(fault))
     }
 }
 
@@ -143,12 +167,17 @@ impl TryFrom<ModelFile> for Model {
         if classes.len() != labels.len() {
             return Err("`classes` and `labels` differ in length".into());
         }
-        // A text class stands for its position.
-        let class = |(position, (value, label)): (usize, (Value, String))| Class {
-            value: value.as_f64().unwrap_or(position as f64),
-            label,
+        let class = |(position, (class, label)): (usize, (Value, String))| {
+            let value = match &class {
+                _ if schema.text_labels.is_empty() => class.as_f64(),
+                text => (*text == label).then_some(position as f64),
+            };
+            let value =
+                value.ok_or_else(|| format!("the class {class} does not suit its label"))?;
+            Ok::<_, String>(Class { value, label })
         };
-        let classes = classes.into_iter().zip(labels).enumerate().map(class).collect();
+        let classes =
+            classes.into_iter().zip(labels).enumerate().map(class).collect::<Result<_, _>>()?;
         Ok(Self { loss, layers, classes, schema, scaler, training })
     }
 }

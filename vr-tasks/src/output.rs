@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use same_file::Handle;
 use tempfile::NamedTempFile;
 
 use crate::TaskError;
@@ -35,22 +36,45 @@ pub fn write_atomically(
 }
 
 /// Refuses, before any work is done, an output that cannot be written or that is also one of
-/// the `others`.
+/// the `others`, under any name. Among those, `-` is standard input.
 pub fn check_output(path: &Path, others: &[&Path]) -> Result<(), TaskError> {
+    if path == Path::new("-") {
+        return Err(TaskError::file(path, "this stands for standard input; name a file"));
+    }
     if path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
         return Err(TaskError::file(path, "this is a folder, but the output must be a file"));
     }
     if is_stream(path) {
         return Ok(());
     }
-    let target = resolve(path).map_err(TaskError::io(path))?;
-    if others.iter().any(|other| resolve(other).is_ok_and(|other| other == target)) {
-        return Err(TaskError::file(path, "the output would overwrite another file of this job"));
+    if let Some(other) = others.iter().find(|other| is_same_file(path, other)) {
+        let cause = format!("the output would overwrite {}, which this job uses", other.display());
+        return Err(TaskError::file(path, cause));
+    }
+    let mut printed_to = [Handle::stdout(), Handle::stderr()].into_iter().flatten();
+    if handle(path).is_some_and(|file| printed_to.any(|stream| stream == file)) {
+        return Err(TaskError::file(path, "the output would overwrite what this job prints"));
     }
     if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
         return Err(TaskError::file(path, "the file is read-only"));
     }
     temporary_beside(path).map(drop).map_err(TaskError::io(path))
+}
+
+/// Whether two paths lead to one file, which need not exist yet.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    match handle(first).zip(handle(second)) {
+        Some((first, second)) => first == second,
+        None => matches!((resolve(first), resolve(second)), (Ok(a), Ok(b)) if a == b),
+    }
+}
+
+/// Pipes have none here, because opening one would disturb it.
+fn handle(path: &Path) -> Option<Handle> {
+    if path == Path::new("-") {
+        return Handle::stdin().ok();
+    }
+    path.is_file().then(|| Handle::from_path(path).ok())?
 }
 
 fn is_stream(path: &Path) -> bool {
@@ -61,8 +85,13 @@ fn is_stream(path: &Path) -> bool {
 fn resolve(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|error| {
         let absolute = std::path::absolute(path)?;
-        let (folder, name) = absolute.parent().zip(absolute.file_name()).ok_or(error)?;
-        Ok(folder.canonicalize()?.join(name))
+        let parts = absolute.parent().zip(absolute.file_name());
+        let (folder, name) =
+            parts.filter(|_| error.kind() == io::ErrorKind::NotFound).ok_or(error)?;
+        match path.read_link() {
+            Ok(target) => resolve(&folder.join(target)),
+            Err(_) => Ok(folder.canonicalize()?.join(name)),
+        }
     })
 }
 

@@ -22,8 +22,10 @@ impl Weighted {
         self.mean_of(|value| value)
     }
 
+    /// Exactly 0 if all values are equal, because the mean is taken around one of them.
     pub(crate) fn variance(&self) -> f64 {
-        let mean = self.mean();
+        let first = self.0.first().map_or(0.0, |&(value, _)| value);
+        let mean = first + self.mean_of(|value| value - first);
         self.mean_of(|value| (value - mean).powi(2))
     }
 
