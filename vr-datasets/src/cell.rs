@@ -1,6 +1,7 @@
 //! What one cell of a table, or one label, means.
 
 use std::any::type_name;
+use std::borrow::Cow;
 
 use vr_matrix::Element;
 
@@ -133,6 +134,11 @@ fn readings(cell: &[u8]) -> [Option<f64>; 2] {
 pub(crate) fn text(cell: &[u8]) -> Result<&str, Cause> {
     let text = str::from_utf8(cell).map_err(|_| Cause::Encoding)?.trim();
     Ok(text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text))
+}
+
+/// Text pasted from a web page has no-break spaces, which look like any other.
+pub(crate) fn with_plain_spaces(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.replace(['\u{a0}', '\u{202f}'], " ").into() }
 }
 
 pub(crate) fn is_blank(cell: &[u8]) -> bool {

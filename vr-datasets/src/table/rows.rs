@@ -180,7 +180,7 @@ impl<F: Element> Rows<F> {
             let position = plan.inputs[*input].position;
             let text = cell::text(cell(position)).map_err(at(position))?;
             if !text.is_empty() {
-                row[*input] = F::nearest(dictionary.code(text) as f64);
+                row[*input] = F::nearest(dictionary.code(&cell::with_plain_spaces(text)) as f64);
             }
         }
         Ok(())

@@ -15,6 +15,7 @@ const FEATURES: [[f64; 3]; 3] = [[1234.5, 0.0, 1.0], [-2.0, 1.0, 0.0], [0.25, 0.
 #[case::padded(&CLEAN.replace(',', " , "))]
 #[case::mac(&CLEAN.replace('\n', "\r"))]
 #[case::blank_rows(&CLEAN.replace('\n', ",\r\n,,,\r\n\r\n"))]
+#[case::no_break_space(&CLEAN.replacen("Oslo", "O\u{a0}slo", 1).replace("Oslo", "O slo"))]
 #[case::title(&format!("\u{feff}Sales, by city\nExported,2024\n\n{CLEAN}"))]
 #[case::numpy_header(&format!("# {CLEAN}"))]
 #[case::german("size;city;y\n1.234,5;Oslo;1\n−2;Bern;0\n25 %;\"Oslo\";1\n")]
