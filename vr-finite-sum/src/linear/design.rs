@@ -3,9 +3,10 @@
 //! Centring is the change of variables b′ = b + c·w. Any centres c give the same model, so they
 //! come from a few rows. They keep a column far from zero from looking like the intercept's.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use vr_matrix::{Csr, Dense, Isa, Matrix, Row, add_scaled, dot};
+use vr_matrix::{Csr, Dense, Isa, Matrix, Row, add_scaled, dot, prefetch_value};
 use vr_models::Float;
 
 use super::LinearProblem;
@@ -95,13 +96,14 @@ impl<F: Float> LinearProblem<'_, F> {
         Row::Sparse(indices, values)
     }
 
-    /// Turns a gradient into that of the design's coordinates.
-    pub(crate) fn centre_gradient(&self, gradient: &mut [f64]) {
-        let (weights, intercepts) = gradient.split_at_mut(self.architecture.weight_count());
+    /// A gradient in the design's coordinates.
+    pub(crate) fn centred_gradient<'g>(&self, gradient: &'g [f64]) -> Cow<'g, [f64]> {
+        let (mut centred, intercepts) = (Cow::from(gradient), self.split(gradient).1);
         for &(column, centre) in self.centres() {
-            let weights = &mut weights[column as usize * self.width()..][..self.width()];
+            let weights = &mut centred.to_mut()[column as usize * self.width()..][..self.width()];
             add_scaled(-centre, intercepts, weights);
         }
+        centred
     }
 
     /// Turns a move in the design's coordinates into a move of the point.
@@ -178,12 +180,21 @@ impl<F: Float> LinearProblem<'_, F> {
         } else {
             // Column j is counted two places on, so that filling it leaves its end one place on.
             let mut offsets = vec![0_u64; terms + 2];
-            (0..rows)
-                .for_each(|i| self.design_row(i, &mut buffer).for_each(|j, _| offsets[j + 2] += 1));
+            (0..rows).for_each(|i| self.matrix().row(i).for_each(|j, _| offsets[j + 2] += 1));
+            let centred = self.centres().iter().map(|&(j, _)| j as usize);
+            centred
+                .chain(self.architecture.inputs()..terms)
+                .for_each(|j| offsets[j + 2] = rows as u64);
             (1..offsets.len()).for_each(|j| offsets[j] += offsets[j - 1]);
             let stored = offsets.pop().unwrap_or(0) as usize;
             let (mut indices, mut values) = (vec![0; stored], vec![F::zero(); stored]);
             for i in 0..rows {
+                // Rare columns are written far apart, so their places are fetched a row early.
+                self.matrix().row((i + 1).min(rows - 1)).for_each(|j, _| {
+                    let at = offsets[j + 1] as usize;
+                    indices.get(at).inspect(|index| prefetch_value(*index));
+                    values.get(at).inspect(|value| prefetch_value(*value));
+                });
                 self.design_row(i, &mut buffer).for_each(|j, x| {
                     let at = offsets[j + 1] as usize;
                     (indices[at], values[at]) = (i as u32, narrow(x));

@@ -19,7 +19,7 @@ use scales::{softness, square, typical_square};
 use serde::{Deserialize, Serialize};
 use vr_core::rand::seq::SliceRandom;
 use vr_core::{Assessment, Buffer, Generator};
-use vr_matrix::{Isa, add_scaled, dot, prefetch_value};
+use vr_matrix::{Isa, Matrix, add_scaled, dot, prefetch_value};
 use vr_mirror::soft_threshold;
 use vr_models::{DualStep, Float, Loss};
 
@@ -51,9 +51,8 @@ pub(super) struct DualAscent {
     duals: Buffer,
     /// Each row's [`square`], from its first visit.
     squares: Vec<f64>,
+    /// The rows that this pass visits, and how far it has come.
     order: Vec<u32>,
-    /// How much of the order this pass visits, and how far it has come.
-    length: usize,
     position: usize,
     passes: u32,
     generator: Generator,
@@ -100,8 +99,7 @@ impl DualAscent {
             x: x.into(),
             duals: Buffer::zeros(rows * problem.width()),
             squares: vec![0.0; rows],
-            order: (0..rows as u32).collect(),
-            length: rows,
+            order: Vec::new(),
             position: 0,
             passes: 0,
             generator,
@@ -124,7 +122,7 @@ impl DualAscent {
         if ascent.stiffness > penalties.l2 || lever > 0.0 || !ascent.pulls.is_empty() {
             (ascent.centre, ascent.previous) = (x.to_vec(), x.to_vec());
         }
-        ascent.order.shuffle(&mut ascent.generator);
+        ascent.draw_order(problem);
         ascent
     }
 
@@ -135,7 +133,7 @@ impl DualAscent {
     /// The rows that the next step visits: at most a hundredth of a pass, so that a budget is
     /// met closely.
     pub(super) fn next_rows(&self) -> u64 {
-        let (rows, left) = (self.order.len(), self.length - self.position);
+        let (rows, left) = (self.squares.len(), self.order.len() - self.position);
         (if self.is_warm { rows } else { (rows / 100).clamp(1, 256).min(left) }) as u64
     }
 
@@ -158,8 +156,8 @@ impl DualAscent {
                 width => self.visit::<F, false>(problem, end, &mut vec![0.0; width]),
             },
         );
-        self.position = end % self.length;
-        let is_whole = self.position == 0 && self.length == self.order.len();
+        self.position = end % self.order.len();
+        let is_whole = self.position == 0 && self.order.len() == problem.rows();
         if self.position == 0 {
             if is_whole {
                 self.estimate_error(problem);
@@ -189,10 +187,13 @@ impl DualAscent {
         let (outputs, width) = if SINGLE { (1, 1) } else { (problem.outputs(), problem.width()) };
         let (weights, intercepts) = self.x.split_at_mut(problem.architecture().weight_count());
         let (give, mut tally) = (self.stiffness.recip(), self.tally);
+        let is_scattered = run_length(problem) == 1;
         for position in self.position..end {
             if let Some(&[near, .., far]) = self.order[position..].get(LOOK_AHEAD..=2 * LOOK_AHEAD)
             {
-                matrix.prefetch_row(near as usize);
+                if is_scattered {
+                    matrix.prefetch_row(near as usize);
+                }
                 matrix.prefetch_bounds(far as usize);
                 let far = far as usize;
                 [&targets[far], &shares[far], &self.squares[far]]
@@ -250,7 +251,8 @@ impl DualAscent {
         if !self.centre.is_empty() {
             gap += problem.penalty_gap(&self.x, &self.correlations(problem));
         }
-        let loss = self.tally.loss * self.length as f64 / self.length.div_ceil(LOSS_STRIDE) as f64;
+        let rows = problem.rows();
+        let loss = self.tally.loss * rows as f64 / rows.div_ceil(LOSS_STRIDE) as f64;
         let objective = loss + problem.penalties().value(problem.split(&self.x).0);
         self.error = (gap / objective).min(f64::MAX);
     }
@@ -265,20 +267,33 @@ impl DualAscent {
     /// Shuffles the rows. Those beyond a hinge's kink have no slope and seldom come back, so they
     /// are left out of most passes.
     fn draw_order<F: Float>(&mut self, problem: &LinearProblem<F>) {
-        self.length = self.order.len();
-        if problem.loss() == Loss::SquaredHinge
-            && !self.passes.is_multiple_of(WAKE_EVERY)
-            && self.passes > 2
-        {
-            let rows = self.duals.chunks_exact(problem.width()).zip(0..);
-            let mut busy = 0;
-            for (duals, row) in rows {
-                self.order[row as usize] = row;
-                self.order.swap(busy, row as usize);
-                busy += usize::from(duals.iter().any(|&u| u != 0.0));
-            }
-            self.length = busy.max(1);
+        let (rows, run, width) = (problem.rows() as u32, run_length(problem), problem.width());
+        self.order.clear();
+        self.order.extend((0..rows).step_by(run));
+        self.order.shuffle(&mut self.generator);
+        if run > 1 {
+            let whole = |&first: &u32| (first..rows).take(run);
+            self.order = self.order.iter().flat_map(whole).collect();
         }
-        self.order[..self.length].shuffle(&mut self.generator);
+        let may_rest = self.passes > 2 && !self.passes.is_multiple_of(WAKE_EVERY);
+        let is_busy =
+            |&row: &u32| self.duals[row as usize * width..][..width].iter().any(|&u| u != 0.0);
+        if may_rest && problem.loss() == Loss::SquaredHinge && self.order.iter().any(is_busy) {
+            self.order.retain(is_busy);
+        }
+    }
+}
+
+/// How many consecutive rows stay together in the order. A large dense matrix read row by row
+/// at random would wait on address translation for half the time.
+#[inline(always)]
+fn run_length<F: Float>(problem: &LinearProblem<F>) -> usize {
+    match problem.matrix() {
+        Matrix::Dense(dense)
+            if size_of_val(dense.values()) > 1 << 28 && problem.rows() > 1 << 15 =>
+        {
+            32
+        }
+        _ => 1,
     }
 }

@@ -1,6 +1,6 @@
 //! The loss's Hessian H as coordinate descent uses it: one column at a time.
 
-use vr_matrix::{Row, add_scaled, dot};
+use vr_matrix::{Row, add_scaled, dot, prefetch_value};
 use vr_models::Float;
 
 use crate::LinearProblem;
@@ -36,6 +36,17 @@ impl Curvature<'_> {
                 });
                 (sum, square, column.values().len())
             }
+        }
+    }
+
+    /// Asks for the start of a column. The processor fetches the rest unasked.
+    #[inline(always)]
+    pub(super) fn prefetch<F: Float>(self, problem: &LinearProblem<F>, term: usize) {
+        if let Self::Bends(_) = self
+            && let Row::Sparse(indices, values) = problem.design_columns().row(term)
+        {
+            indices.iter().step_by(16).take(12).for_each(prefetch_value);
+            values.iter().step_by(8).take(24).for_each(prefetch_value);
         }
     }
 

@@ -26,6 +26,8 @@ const CYCLE: usize = 4;
 /// A model is solved once a sweep makes this share of the first one's progress.
 const ROUGH: f64 = 3e-3;
 const EXACT: f64 = 1e-10;
+/// A zero weight leaves the sweeps if its slope is below this share of l1.
+const IDLE: f64 = 0.8;
 const MAX_SWEEPS: usize = 2000;
 
 /// One weight or intercept of the working set.
@@ -57,6 +59,7 @@ pub(super) struct Lasso {
     /// For softmax, the probabilities of each class.
     probabilities: Vec<Vec<f64>>,
     first_progress: f64,
+
     sweeps: usize,
     /// What a sweep reads, as a share of the data.
     pub(super) sweep_share: f64,
@@ -81,7 +84,9 @@ impl Lasso {
         let (mut sets, mut read) = (vec![Vec::new(); outputs], 0);
         // The intercepts come last in the set, and their curvature is needed first.
         let mut totals = vec![f64::MAX; outputs];
-        for at in working_set(problem, x, gradient).into_iter().rev() {
+        let mut positions = working_set(problem, x, gradient);
+        while let Some(at) = positions.pop() {
+            positions.last().inspect(|&next| curvature.prefetch(problem, next / width));
             let (term, output) = (at / width, at % width);
             let is_weight = at < problem.architecture().weight_count();
             let (ridge, l1) =
@@ -114,6 +119,7 @@ impl Lasso {
             now: Guess { values, images: vec![vec![0.0; length]; outputs] },
             probabilities: probabilities(problem, scores),
             first_progress: 0.0,
+
             sweeps: 0,
             sweep_share: read as f64 / Costs::of(problem).entries,
         }
@@ -163,12 +169,17 @@ impl Lasso {
                     // The intercept follows every move of a weight, but its image only at the end.
                     let intercept = set.last().filter(|_| problem.has_intercept());
                     let mut lag = intercept
-                        .map_or(0.0, |at| -slope(at, values[order.len()], image) / at.bend);
+                        .map_or(0.0, |at| -slope(at, values[set.len() - 1], image) / at.bend);
                     let weight = intercept.map_or(0.0, |at| at.bend);
-                    for &index in order.iter() {
+                    let mut is_idle = vec![false; set.len()];
+                    for (turn, &index) in order.iter().enumerate() {
+                        if let Some(&next) = order.get(turn + 1) {
+                            curvature.prefetch(problem, set[next].term);
+                        }
                         let (at, value) = (&set[index], &mut values[index]);
                         let slope = slope(at, *value, image) + at.centre * weight * lag;
                         let next = soft_threshold(*value * at.bend - slope, at.l1) / at.bend;
+                        is_idle[index] = *value == 0.0 && slope.abs() < IDLE * at.l1;
                         if next != *value {
                             progress += at.bend * (next - *value).powi(2);
                             curvature.add(problem, (output, at.term), next - *value, image);
@@ -178,8 +189,9 @@ impl Lasso {
                     }
                     if let Some(at) = intercept {
                         curvature.add(problem, (output, at.term), lag, image);
-                        values[order.len()] += lag;
+                        values[set.len() - 1] += lag;
                     }
+                    order.retain(|&index| !is_idle[index]);
                 },
             );
             add_products(1.0, own, image, &mut mean);

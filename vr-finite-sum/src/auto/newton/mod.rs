@@ -10,6 +10,7 @@ mod hessian;
 mod lasso;
 mod smooth;
 
+use std::borrow::Cow;
 use std::mem::{replace, take};
 
 use curvature::Curvature;
@@ -55,12 +56,13 @@ enum Phase {
     Try(Trial),
 }
 
-/// A move to try: `length` times `direction`, in the design's coordinates.
+/// A move to try, in the design's coordinates.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Trial {
-    direction: Vec<f64>,
+    s: Vec<f64>,
+    /// Its share of the model's full move.
     length: f64,
-    /// What a lasso's margins take off the objective, at length 1.
+    /// What a lasso's margins take off the objective.
     discount: f64,
 }
 
@@ -172,7 +174,7 @@ impl Newton {
                 let curvature = self.model.curvature(&self.bends);
                 self.phase = if lasso.sweep(problem, curvature, &mut self.generator) {
                     let discount = lasso.discount(problem.penalties().l1);
-                    Phase::Try(Trial { direction: lasso.direction(problem), length: 1.0, discount })
+                    Phase::Try(Trial { s: lasso.direction(problem), length: 1.0, discount })
                 } else {
                     Phase::Sweep(lasso)
                 };
@@ -214,14 +216,16 @@ impl Newton {
     /// Sets out for the model's minimum.
     fn aim<F: Float>(&mut self, problem: &LinearProblem<F>) {
         let Some(at) = &self.at else { return };
-        let mut gradient = self.model_gradient(problem, &self.x, at);
+        let gradient = self.model_gradient(problem, &self.x, at);
         self.phase = if let Model::Smooth(smooth) = &self.model {
+            let mut gradient = gradient.into_owned();
             smooth.direction(problem, &mut gradient);
             // No shortening would make an infinite entry finite.
             gradient.iter_mut().filter(|entry| !entry.is_finite()).for_each(|entry| *entry = 0.0);
-            Phase::Try(Trial { direction: gradient, length: 1.0, discount: 0.0 })
+            Phase::Try(Trial { s: gradient, length: 1.0, discount: 0.0 })
         } else {
             let here = (&self.x[..], &at.scores[..], &gradient[..]);
+
             let mut lasso = Lasso::new(problem, self.model.curvature(&self.bends), here);
             if problem.has_gap() {
                 lasso.leave_margins(self.objective, MARGIN * self.tolerance.min(1e-3));
@@ -232,30 +236,27 @@ impl Newton {
 
     /// The centred gradient of what the model's curvature covers: the loss, and for a smooth
     /// objective its penalty too.
-    fn model_gradient<F: Float>(
+    fn model_gradient<'e, F: Float>(
         &self,
         problem: &LinearProblem<F>,
         x: &[f64],
-        at: &Evaluation,
-    ) -> Vec<f64> {
-        let mut gradient = at.gradient.to_vec();
-        problem.centre_gradient(&mut gradient);
+        at: &'e Evaluation,
+    ) -> Cow<'e, [f64]> {
+        let mut gradient = problem.centred_gradient(&at.gradient);
         if let Model::Smooth(_) = self.model {
-            let penalty = problem.penalties().smooth();
-            gradient
-                .iter_mut()
-                .zip(problem.split(x).0)
-                .for_each(|(g, &w)| *g += penalty.bend(w) * w);
-            problem.drop_common_shift(&mut gradient);
+            let (penalty, gradient) = (problem.penalties().smooth(), gradient.to_mut());
+            let pairs = gradient.iter_mut().zip(problem.split(x).0);
+            pairs.for_each(|(g, &w)| *g += penalty.bend(w) * w);
+            problem.drop_common_shift(gradient);
         }
         gradient
     }
 
     /// Makes the move if that lowers the objective enough, or else shortens it.
     fn try_move<F: Float>(&mut self, problem: &LinearProblem<F>, trial: Trial) -> bool {
-        let Some(old) = &self.at else { return false };
-        let (length, discount) = (trial.length, trial.length * trial.discount);
-        let s: Vec<f64> = trial.direction.iter().map(|entry| length * entry).collect();
+        let (Trial { mut s, length, discount }, Some(old)) = (trial, &self.at) else {
+            return false;
+        };
         let mut x = s.clone();
         problem.uncentre_move(&mut x);
         add_scaled(1.0, &self.x, &mut x);
@@ -266,19 +267,22 @@ impl Newton {
         (self.age, self.idle) = (self.age + 1, self.idle + 1);
 
         let before = self.model_gradient(problem, &self.x, old);
-        let mut y = self.model_gradient(problem, &x, &new);
-        add_scaled(-1.0, &before, &mut y);
-        let mut promise = dot(&before, &s) - discount;
+        let after = self.model_gradient(problem, &x, &new);
+        let (first_slope, last_slope) = (dot(&before, &s), dot(&after, &s));
+        let mut promise = first_slope - discount;
         if !matches!(self.model, Model::Smooth(_)) {
             promise += problem.penalties().change(problem.split(&self.x).0, problem.split(&x).0);
         }
         // Slopes resolve a change long after objectives have lost it to rounding.
         let is_faint = rise.abs().max(promise.abs()) <= ROUNDING * self.objective;
-        let rise = if is_faint { promise + 0.5 * dot(&s, &y) } else { rise };
-        if rise <= SUFFICIENT_DECREASE * promise.min(0.0) && y.iter().all(|y| y.is_finite()) {
+        let rise = if is_faint { promise + 0.5 * (last_slope - first_slope) } else { rise };
+        if rise <= SUFFICIENT_DECREASE * promise.min(0.0) && last_slope.is_finite() {
             self.is_slow |= -promise > SLOW * self.gain;
             self.gain = (-promise / length).max(0.0);
-            self.learn(problem, Secant { s, y });
+            if self.model != Model::Columns {
+                let y = after.iter().zip(&*before).map(|(after, before)| after - before).collect();
+                self.learn(problem, Secant { s, y });
+            }
             self.x = x;
             return self.arrive(problem, new);
         }
@@ -294,7 +298,10 @@ impl Newton {
         } else {
             // No objective falls below zero, so no step can keep a larger promise than that.
             let shrink = shrink.max(0.1_f64.min(length)).min(0.5).min(self.objective / -promise);
-            self.phase = Phase::Try(Trial { length: length * shrink.max(1e-6), ..trial });
+            let shrink = shrink.max(1e-6);
+            s.iter_mut().for_each(|entry| *entry *= shrink);
+            self.phase =
+                Phase::Try(Trial { s, length: shrink * length, discount: shrink * discount });
         }
         false
     }
