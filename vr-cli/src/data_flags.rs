@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 use vr_datasets::{Dataset, DecimalMark, Options, ReadError, Schema, WeightSource};
 use vr_matrix::Element;
@@ -19,7 +20,7 @@ pub struct FileFlags {
     #[arg(long, value_name = "COLUMN|FILE", allow_negative_numbers = true)]
     weights: Option<String>,
     /// Whether the table's first row names its columns [default: detected]
-    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     header: Option<bool>,
     /// The character between the table's cells, or `tab` [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = delimiter)]
@@ -46,7 +47,7 @@ pub struct TrainingFlags {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', allow_negative_numbers = true)]
     categorical: Vec<String>,
     /// Whether LIBSVM indices start at 0 [default: yes if index 0 appears]
-    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     zero_based: Option<bool>,
     #[command(flatten)]
     file: FileFlags,

@@ -4,6 +4,7 @@ use std::hint::black_box;
 use std::sync::LazyLock;
 
 use sysinfo::System;
+use vr_matrix::map_pages;
 
 use crate::Cause;
 
@@ -20,6 +21,8 @@ pub const MAX_LEVELS: usize = 1000;
 
 /// Requests below this size are not worth asking the system about.
 const SMALL_BYTES: u64 = 2 << 20;
+/// A growing vector maps its pages this far ahead.
+const MAPPED_BYTES: usize = 1 << 20;
 /// Kept free for the many small allocations, whose failure would abort the process.
 const HEADROOM_BYTES: usize = 40 << 20;
 
@@ -67,6 +70,12 @@ pub(crate) fn allocate<T>(capacity: usize) -> Result<Vec<T>, Cause> {
 
 pub(crate) fn extend<T: Copy>(values: &mut Vec<T>, more: &[T]) -> Result<(), Cause> {
     reserve(values, more.len())?;
+    let (held, stretch) = (values.len(), MAPPED_BYTES / size_of::<T>());
+    if held / stretch < (held + more.len()) / stretch {
+        let spare = values.spare_capacity_mut();
+        let ahead = spare.len().min(more.len() + stretch);
+        map_pages(&mut spare[..ahead]);
+    }
     values.extend_from_slice(more);
     Ok(())
 }

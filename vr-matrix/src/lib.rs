@@ -36,6 +36,6 @@ pub use element::Element;
 pub use elementary::{exp_nonpositive, ln_1p};
 pub use error::MatrixError;
 pub use isa::Isa;
-pub use kernels::{add_scaled, dot, prefetch_value};
+pub use kernels::{add_scaled, dot, map_pages, prefetch_value};
 pub use matrix::{Matrix, Row};
 pub use stretch::Stretch;

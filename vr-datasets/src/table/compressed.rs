@@ -62,29 +62,31 @@ impl<F: Element> Compressed<F> {
         self.inputs.iter().zip(&self.values).map(|(&input, &value)| (input as usize, value))
     }
 
-    /// The matrix of the feature and value that `entry` gives each stored cell, made in place.
-    pub fn into_csr(
-        self,
-        width: usize,
-        entry: impl Fn(usize, F) -> Option<(usize, F)>,
-    ) -> Result<Csr<'static, F>, Cause> {
-        let Self { lengths, inputs: mut indices, mut values } = self;
-        let (mut offsets, mut start, mut kept) = (allocate(lengths.len() + 1)?, 0, 0);
-        offsets.push(0);
-        for length in lengths {
-            for at in start..start + length as usize {
-                if let Some((feature, value)) = entry(indices[at] as usize, values[at]) {
-                    (indices[kept], values[kept]) = (feature as u32, value);
+    /// Gives each stored cell the feature and value of its `entry`, or drops it if it has none.
+    pub fn encode(&mut self, entry: impl Fn(usize, F) -> Option<(usize, F)>) {
+        let (mut start, mut kept) = (0, 0);
+        for length in &mut self.lengths {
+            let (end, kept_before) = (start + *length as usize, kept);
+            for at in start..end {
+                if let Some((feature, value)) = entry(self.inputs[at] as usize, self.values[at]) {
+                    (self.inputs[kept], self.values[kept]) = (feature as u32, value);
                     kept += 1;
                 }
             }
-            start += length as usize;
-            offsets.push(kept as u64);
+            (start, *length) = (end, (kept - kept_before) as u32);
         }
-        indices.truncate(kept);
-        values.truncate(kept);
-        indices.shrink_to_fit();
-        values.shrink_to_fit();
-        Ok(Csr::new(width, offsets, indices, values)?)
+        self.inputs.truncate(kept);
+        self.values.truncate(kept);
+    }
+
+    pub fn into_csr(mut self, width: usize) -> Result<Csr<'static, F>, Cause> {
+        let mut offsets = allocate(self.lengths.len() + 1)?;
+        offsets.push(0);
+        for (row, &length) in self.lengths.iter().enumerate() {
+            offsets.push(offsets[row] + u64::from(length));
+        }
+        self.inputs.shrink_to_fit();
+        self.values.shrink_to_fit();
+        Ok(Csr::new(width, offsets, self.inputs, self.values)?)
     }
 }

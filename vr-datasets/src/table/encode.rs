@@ -139,8 +139,11 @@ pub(super) fn apply<F: Element>(
     }
 
     let Rows { count, mut values, compressed, .. } = rows;
-    if let Some(cells) = compressed {
-        return Ok(cells.into_csr(width, |input, cell| encoders[input].entry(cell))?.into());
+    if let Some(mut cells) = compressed {
+        if width < encoders.len() || !filled.is_empty() {
+            cells.encode(|input, cell| encoders[input].entry(cell));
+        }
+        return Ok(cells.into_csr(width)?.into());
     }
     if schema.sparse {
         return Ok(sparse(&values, &encoders, width)?.into());
