@@ -18,11 +18,11 @@ fn products_match_plain_loops<F: Element>() {
     for round in 0..300 {
         let (height, columns) = (generator.random_range(1..40), generator.random_range(0..70));
         // Every tenth matrix is wide enough to be worked through in bands.
-        let columns = if round % 10 == 0 { 600 + columns } else { columns };
+        let columns = if round % 10 == 0 { 1100 + columns } else { columns };
         let width =
             padded_width::<F>([1, 1, 2, 10, 17, 40, 128, 250][generator.random_range(0..8)]);
         let values: Vec<F> = integers(&mut generator, height * columns, 0.6);
-        let count = generator.random_range(0..80);
+        let count = generator.random_range(0..150);
         let rows: Vec<u32> = (0..count).map(|_| generator.random_range(0..height as u32)).collect();
         let weights: Vec<F> = integers(&mut generator, columns * width, 0.0);
         let slopes: Vec<F> = integers(&mut generator, count * width, 0.0);

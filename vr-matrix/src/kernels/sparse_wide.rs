@@ -1,7 +1,7 @@
 //! Products of sparse rows with an operand that has whole vectors for each column.
 //!
 //! The operand is covered by panels of 8, 4, 2 or 1 vectors. A panel of 8 outgrows the fastest
-//! cache, so a group of rows finishes its entries in one band of columns before the next band.
+//! cache, so there the order of work follows the columns that rows share.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -57,8 +57,9 @@ impl<F: Element> Band<'_, F> {
             return None;
         }
         // SAFETY: the entries lie within `span`.
-        let (indices, values): ([u32; COUNT], _) =
-            unsafe { (*self.indices.as_ptr().add(at).cast(), &*self.values.as_ptr().add(at).cast()) };
+        let (indices, values): ([u32; COUNT], _) = unsafe {
+            (*self.indices.as_ptr().add(at).cast(), &*self.values.as_ptr().add(at).cast())
+        };
         if BANDED && indices[0] >= self.limit {
             return None;
         }
@@ -68,15 +69,23 @@ impl<F: Element> Band<'_, F> {
 }
 
 impl<F: Element> SparseRows<'_, F> {
+    #[inline(always)]
+    fn row_length(&self) -> usize {
+        self.matrix.values.len() / self.matrix.rows().max(1)
+    }
+
+    /// Whether a group of rows has several entries in the average column.
+    #[inline(always)]
+    fn shares_columns(&self) -> bool {
+        self.row_length() * self.rows.len().min(GROUP) > 3 * self.matrix.columns
+    }
+
     /// The number of bands for an operand of this width. They pay if rows share columns, and
     /// have several entries in each band.
     #[inline(always)]
     fn bands(&self, width: usize) -> usize {
-        let columns = self.matrix.columns;
-        let bands = (columns * width * size_of::<F>()).div_ceil(BAND_BYTES);
-        let row_length = self.matrix.values.len() / self.matrix.rows().max(1);
-        let shared = row_length * self.rows.len().min(GROUP) > 2 * columns;
-        if shared && bands > 2 && row_length >= 8 * bands { bands } else { 1 }
+        let bands = (self.matrix.columns * width * size_of::<F>()).div_ceil(BAND_BYTES);
+        if self.shares_columns() && bands > 2 && self.row_length() >= 8 * bands { bands } else { 1 }
     }
 
     #[inline(always)]
@@ -107,7 +116,11 @@ impl<F: Element, const POINTS: usize> Forward<'_, F, POINTS> {
     /// # Safety
     /// `VECTORS` vectors from column `left` lie within the width.
     #[inline(always)]
-    unsafe fn panel<L: Lanes<F>, const VECTORS: usize, const COUNT: usize>(&mut self, lanes: L, left: usize) {
+    unsafe fn panel<L: Lanes<F>, const VECTORS: usize, const COUNT: usize>(
+        &mut self,
+        lanes: L,
+        left: usize,
+    ) {
         let (x, width) = (self.x, self.width);
         let weights = self.weights.map(|weights| weights.as_ptr().wrapping_add(left));
         let out = self.out.each_mut().map(|out| out.as_mut_ptr().wrapping_add(left));
@@ -134,7 +147,9 @@ impl<F: Element, const POINTS: usize> Forward<'_, F, POINTS> {
                     let out = out.map(|out| out.wrapping_add((first + offset) * width));
                     let sums = Sums { weights, width, out, continues: number > 0 };
                     // SAFETY: W has a row for each column of X, and `out` one for each position.
-                    unsafe { sums.gather::<L, VECTORS, COUNT>(lanes, band, &mut spans[offset], later) };
+                    unsafe {
+                        sums.gather::<L, VECTORS, COUNT>(lanes, band, &mut spans[offset], later)
+                    };
                 }
             }
         }
@@ -171,7 +186,9 @@ impl<F: Element, const POINTS: usize> Sums<F, POINTS> {
             for (sums, out) in sums.iter_mut().zip(self.out).filter(|_| self.continues) {
                 sums[0] = load_panel(lanes, out);
             }
-            while COUNT > 1 && let Some((indices, values)) = band.take::<COUNT, false>(&mut rest) {
+            while COUNT > 1
+                && let Some((indices, values)) = band.take::<COUNT, false>(&mut rest)
+            {
                 // Entries take only a cycle or two here, and asking for a whole row at once would
                 // stall them. The later row is fetched at twice this one's pace.
                 if COUNT >= 4 {
@@ -181,7 +198,8 @@ impl<F: Element, const POINTS: usize> Sums<F, POINTS> {
                 }
                 for k in 0..COUNT {
                     for (sums, weights) in sums.iter_mut().zip(self.weights) {
-                        let panel = load_panel(lanes, weights.add(indices[k] as usize * self.width));
+                        let panel =
+                            load_panel(lanes, weights.add(indices[k] as usize * self.width));
                         sums[k % chains] = mul_add_panel(lanes, values[k], panel, sums[k % chains]);
                     }
                 }
@@ -227,26 +245,77 @@ impl<F: Element> Backward<'_, F> {
     /// # Safety
     /// `VECTORS` vectors from column `left` lie within the width.
     #[inline(always)]
-    unsafe fn panel<L: Lanes<F>, const VECTORS: usize, const COUNT: usize>(&mut self, lanes: L, left: usize) {
+    unsafe fn panel<L: Lanes<F>, const VECTORS: usize, const COUNT: usize>(
+        &mut self,
+        lanes: L,
+        left: usize,
+    ) {
         let (x, width, out) = (self.x, self.width, self.out.as_mut_ptr().wrapping_add(left));
-        let bands = if COUNT == 1 { x.bands(width) } else { 1 };
-        for first in (0..x.rows.len()).step_by(GROUP) {
-            let mut spans: [_; GROUP] = from_fn(|offset| x.span(first + offset));
-            for number in 0..bands {
-                let band = x.band(number, bands);
-                for (position, span) in (first..x.rows.len()).zip(&mut spans) {
-                    let mut rest = span.clone();
-                    // SAFETY: S has a row for each position, and `out` one for each column of X.
-                    unsafe {
-                        let slopes = load_panel(lanes, self.slopes.as_ptr().add(position * width + left));
-                        while COUNT > 1 && let Some(entries) = band.take::<COUNT, false>(&mut rest) {
-                            scatter::<F, L, VECTORS, COUNT>(lanes, entries, slopes, width, out);
-                        }
-                        while let Some(entry) = band.take::<1, true>(&mut rest) {
-                            scatter::<F, L, VECTORS, 1>(lanes, entry, slopes, width, out);
-                        }
+        let (slopes, entries) = (self.slopes.as_ptr().wrapping_add(left), x.band(0, 1));
+        if COUNT == 1 && x.shares_columns() {
+            // SAFETY: as below.
+            return unsafe { by_columns::<F, L, VECTORS>(lanes, x, slopes, width, out) };
+        }
+        for position in 0..x.rows.len() {
+            let mut span = x.span(position);
+            // SAFETY: S has a row for each position, and `out` one for each column of X.
+            unsafe {
+                let slopes = load_panel(lanes, slopes.add(position * width));
+                while let Some(entries) = entries.take::<COUNT, false>(&mut span) {
+                    scatter::<F, L, VECTORS, COUNT>(lanes, entries, slopes, width, out);
+                }
+                while let Some(entry) = entries.take::<1, false>(&mut span) {
+                    scatter::<F, L, VECTORS, 1>(lanes, entry, slopes, width, out);
+                }
+            }
+        }
+    }
+}
+
+/// One panel of out += XᵀS, column by column. Stores are slower than loads, and this way a
+/// column is stored once for up to 64 rows, not once for each.
+///
+/// # Safety
+/// `VECTORS` vectors are readable at `slopes` + position · `width`, and usable at `out` +
+/// column · `width`.
+#[inline(always)]
+unsafe fn by_columns<F: Element, L: Lanes<F>, const VECTORS: usize>(
+    lanes: L,
+    x: SparseRows<F>,
+    slopes: *const F,
+    width: usize,
+    out: *mut F,
+) {
+    const COLUMNS: usize = 1024;
+    let (indices, values) = (&*x.matrix.indices, &*x.matrix.values);
+    for first in (0..x.rows.len()).step_by(64) {
+        let count = 64.min(x.rows.len() - first);
+        let mut spans: [_; 64] =
+            from_fn(|row| if row < count { x.span(first + row) } else { 0..0 });
+        for left in (0..x.matrix.columns).step_by(COLUMNS) {
+            // For each column, a bit for each row that has it.
+            let mut holders = [0_u64; COLUMNS];
+            for (row, span) in spans[..count].iter().enumerate() {
+                for &index in &indices[span.clone()] {
+                    let Some(holders) = holders.get_mut(index as usize - left) else { break };
+                    *holders |= 1 << row;
+                }
+            }
+            for (column, mut holders) in (left..).zip(holders).filter(|&(_, holders)| holders != 0)
+            {
+                // SAFETY: columns come in order, so a row's bit stands for the first entry left
+                // in its span. The caller vouches for the other addresses.
+                unsafe {
+                    let mut sums = load_panel::<F, L, VECTORS>(lanes, out.add(column * width));
+                    while holders != 0 {
+                        let row = holders.trailing_zeros() as usize;
+                        let value = *values.get_unchecked(spans[row].start);
+                        let slopes = load_panel(lanes, slopes.add((first + row) * width));
+                        sums = mul_add_panel(lanes, value, slopes, sums);
+                        spans[row].start += 1;
+                        holders &= holders - 1;
                     }
-                    *span = rest;
+                    store_panel(lanes, out.add(column * width), sums);
                 }
             }
         }
