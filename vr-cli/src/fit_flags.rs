@@ -8,7 +8,7 @@ use vr_tasks::{Constraint, Geometry, LossKind, MethodKind, Settings};
 #[derive(Args)]
 #[command(next_help_heading = "Model")]
 pub struct FitFlags {
-    /// Scale the features first; saved in the model. No method needs it
+    /// Scale the features first; saved in the model. Solving rarely needs it
     #[arg(long, default_value = "none")]
     scale: Scale,
     /// logistic, softmax, squared, huber, squared-hinge or cauchy [default: from the targets]
@@ -79,7 +79,7 @@ pub struct FitFlags {
     random_iterate: bool,
 
     /// Stop at this relative duality gap or gradient norm; 0 runs the whole budget
-    /// [default: 1e-6, in f32 1e-4]
+    /// [default: 1e-6, in f32 1e-4, for a network 0]
     #[arg(long, help_heading = "Run")]
     tol: Option<f64>,
     /// The budget, in passes over the rows [default: 10 for a network, else at least 1000]

@@ -2,36 +2,60 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Assessment, Buffer, Real};
+use crate::Assessment;
 
-/// Remembers the best point of a run, and halves the step whenever a review fails to improve
+/// After this many good reviews in a row, a shortened step is doubled again.
+const GOOD_REVIEWS: u32 = 4;
+
+/// Remembers the best state of a run, and shortens the step whenever a review fails to improve
 /// on it. That repairs a step that was too long, and anneals the noise of one that was right.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(bound = "")]
-pub(crate) struct Guard<F: Real> {
-    best: Option<(Buffer<F>, Assessment)>,
+pub(crate) struct Guard<State> {
+    best: Option<(State, Assessment)>,
+    longest_step: f64,
+    step: f64,
+    good_reviews: u32,
+    /// The relative error of an objective.
+    rounding: f64,
 }
 
-impl<F: Real> Guard<F> {
-    pub(crate) fn new() -> Self {
-        Self { best: None }
+impl<State> Guard<State> {
+    pub(crate) fn new(step: f64, epsilon: f64) -> Self {
+        Self { best: None, longest_step: step, step, good_reviews: 0, rounding: 8.0 * epsilon }
     }
 
-    /// Takes `x` as the best point so far, or else returns the best one, to go back to.
-    pub(crate) fn judge(&mut self, x: &[F], found: Assessment) -> Option<(&[F], Assessment)> {
-        if self.best.as_ref().is_some_and(|(_, best)| is_worse::<F>(&found, best)) {
-            return self.best.as_ref().map(|(x, best)| (&**x, *best));
+    pub(crate) fn step(&self) -> f64 {
+        self.step
+    }
+
+    /// Takes the present `state` as the best so far, or else returns the best, to go back to.
+    pub(crate) fn judge(
+        &mut self,
+        found: Assessment,
+        state: impl FnOnce() -> State,
+    ) -> Option<&(State, Assessment)> {
+        if let Some((_, best)) = self.best.as_ref().filter(|(_, best)| self.is_worse(&found, best))
+        {
+            self.step *= if found.blew_up(best) { 0.25 } else { 0.5 };
+            self.good_reviews = 0;
+            return self.best.as_ref();
         }
-        self.best = Some((x.into(), found));
+        // Dropping the old state first keeps the peak of memory the same on every path.
+        self.best = None;
+        self.best = Some((state(), found));
+        self.good_reviews = (self.good_reviews + 1) % GOOD_REVIEWS;
+        if self.good_reviews == 0 {
+            self.step = self.longest_step.min(2.0 * self.step);
+        }
         None
     }
-}
 
-fn is_worse<F: Real>(found: &Assessment, best: &Assessment) -> bool {
-    let (now, then) = (found.level(), best.level());
-    let norms = found.gradient_norm.zip(best.gradient_norm);
-    // Near the optimum the objective is lost in rounding long before the gradient is.
-    let rounding = 8.0 * F::epsilon().wide() * then.abs();
-    let is_steeper = now > then - rounding && norms.is_some_and(|(now, then)| now > 2.0 * then);
-    !found.is_finite() || now > then + rounding || is_steeper
+    fn is_worse(&self, found: &Assessment, best: &Assessment) -> bool {
+        let (now, then) = (found.level(), best.level());
+        let norms = found.gradient_norm.zip(best.gradient_norm);
+        // Near the optimum the objective is lost in rounding long before the gradient is.
+        let rounding = self.rounding * then.abs();
+        let is_steeper = now > then - rounding && norms.is_some_and(|(now, then)| now > 2.0 * then);
+        !found.is_finite() || now > then + rounding || is_steeper
+    }
 }

@@ -63,8 +63,9 @@ impl Preset {
 
 /// A [`Preset`] and any settings that override it. What is left `None` gets the preset's default.
 ///
-/// With a step, the method runs exactly as printed. Without one, a short probe picks it, and
-/// the run halves it whenever the objective stops falling.
+/// With a step, the method runs exactly as printed. Without one, a short probe picks it.
+/// Whenever a review then finds that the objective has risen, the run goes back to its best point
+/// and halves the step; four good reviews in a row double it again, up to the probed value.
 ///
 /// ```
 /// use vr_core::{BatchSize, Epochs, Method};

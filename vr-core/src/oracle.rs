@@ -94,6 +94,12 @@ pub trait Oracle<F: Real = f64> {
         gradient.iter().map(|g| g * g).sum::<f64>().sqrt()
     }
 
+    /// The gradient norm that would be large at a point with this `objective`. A tolerance is
+    /// relative to the smaller of this and the first gradient norm.
+    fn gradient_scale(&self, _objective: f64) -> Option<f64> {
+        None
+    }
+
     /// Runs one block of steps. Override it to enable vector instructions for the whole block.
     #[inline(always)]
     fn block<R>(steps: impl FnOnce() -> R) -> R {

@@ -7,6 +7,9 @@ const WATCH_BATCH: usize = 256;
 /// The size of the one that stands in for the objective, where that cannot be had.
 const STAND_IN_BATCH: usize = 1024;
 
+/// One batch's squared gradient may fall well below its mean.
+const NOISE_MARGIN: f64 = 100.0;
+
 /// min F(x) + r(x): an [`Oracle`] for F, and a [`Step`] that knows r and the feasible set.
 ///
 /// It holds what a solver needs but does not save, so the solver stays plain data.
@@ -44,6 +47,13 @@ impl<O: Oracle<F>, S: Step<F>, F: Real> Problem<O, S, F> {
     pub(crate) fn load_exact_gradient(&mut self, x: &[F]) -> bool {
         self.gradient.resize(x.len(), 0.0);
         self.oracle.exact_gradient(x, &mut self.gradient)
+    }
+
+    /// The mean gradient of the batch last drawn.
+    fn batch_gradient(&mut self, x: &[F]) -> impl Iterator<Item = f64> {
+        let mut gradient = vec![F::zero(); x.len()];
+        self.oracle.add_gradient(&self.batch, x, F::one(), &mut gradient);
+        gradient.into_iter().map(F::wide)
     }
 
     /// The gradient that [`assess`](Self::assess) last found.
@@ -87,6 +97,13 @@ impl<O: Oracle<F>, S: Step<F>, F: Real> Problem<O, S, F> {
             samples += smooth.map_or(0, |_| size);
         }
         found.objective = smooth.map(|smooth| smooth + self.step.penalty(x));
+        found.gradient_scale = found.objective.and_then(|value| self.oracle.gradient_scale(value));
+        if smooth.is_none() && x == trail.end() {
+            // α times one sample's squared gradient bounds the noise floor of stable steps.
+            let squares: f64 = self.batch_gradient(x).map(|g| g * g).sum();
+            found.climb_scale = Some(NOISE_MARGIN * alpha * size as f64 * squares);
+            samples += size;
+        }
         if smooth.is_none() {
             let climb = trail.climb_to(x, |point, out| {
                 if has_gradient && point == x {
@@ -95,9 +112,7 @@ impl<O: Oracle<F>, S: Step<F>, F: Real> Problem<O, S, F> {
                 let is_exact = depth > Depth::Batch && self.oracle.exact_gradient(point, out);
                 samples += if is_exact { terms.unwrap_or(0) } else { size };
                 if !is_exact {
-                    let mut gradient = vec![F::zero(); out.len()];
-                    self.oracle.add_gradient(&self.batch, point, F::one(), &mut gradient);
-                    out.iter_mut().zip(gradient).for_each(|(out, g)| *out = g.wide());
+                    out.iter_mut().zip(self.batch_gradient(point)).for_each(|(out, g)| *out = g);
                 }
             });
             found.climb = Some(climb + (self.step.penalty(x) - self.step.penalty(trail.end())));

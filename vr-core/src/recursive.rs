@@ -7,7 +7,7 @@ use crate::guard::Guard;
 use crate::method::needs_finite_sum;
 use crate::probe::probe_step;
 use crate::{
-    Assessment, BatchSize, Clock, Depth, Error, Estimator, Iterate, Limits, Method, Oracle,
+    Assessment, BatchSize, Buffer, Clock, Depth, Error, Estimator, Iterate, Limits, Method, Oracle,
     Outcome, Parameters, Problem, RandomIterate, Real, Run, Schedule, Solver, Step, Trail, Work,
     generator,
 };
@@ -51,9 +51,12 @@ pub struct Recursive<F: Real = f64, C = Parameters> {
     trail: Trail<F>,
     /// The gradient mapping keeps this step, so that its norms can be compared.
     first_step: f64,
-    guard: Option<Guard<F>>,
+    guard: Option<Guard<Progress<F>>>,
     random_iterate: Option<RandomIterate<F>>,
 }
+
+/// What going back to an earlier point restores.
+type Progress<F> = (Buffer<F>, Option<RandomIterate<F>>);
 
 impl<F: Real> Recursive<F> {
     /// `method` at `start`. If the method has no step, this probes for one.
@@ -70,7 +73,7 @@ impl<F: Real> Recursive<F> {
             solver.clock.step_factor = step;
             solver.first_step *= step;
             solver.work.extra_gradients += gradients;
-            solver.guard = Some(Guard::new());
+            solver.guard = Some(Guard::new(step, F::epsilon().wide()));
         }
         Ok(if method.random_iterate { solver.with_random_iterate(method.seed) } else { solver })
     }
@@ -208,14 +211,16 @@ impl<F: Real, C: Schedule, O: Oracle<F>, S: Step<F>> Solver<Problem<O, S, F>> fo
     }
 
     fn adapt(&mut self, mut found: Assessment) -> Assessment {
-        if let Some((best, assessment)) =
-            self.guard.as_mut().and_then(|g| g.judge(&self.x.now, found))
-        {
-            self.x.now.copy_from_slice(best);
-            self.h_is_exact = false;
-            self.clock.force_checkpoint();
-            self.clock.step_factor *= if found.blew_up(&assessment) { 0.25 } else { 0.5 };
-            found = assessment;
+        if let Some(guard) = &mut self.guard {
+            let state = || (self.x.now.clone(), self.random_iterate.clone());
+            if let Some(((x, random_iterate), best)) = guard.judge(found, state) {
+                self.x.now.copy_from_slice(x);
+                self.random_iterate.clone_from(random_iterate);
+                self.h_is_exact = false;
+                self.clock.force_checkpoint();
+                found = *best;
+            }
+            self.clock.step_factor = guard.step();
         }
         self.trail.follow(&self.x.now, &found);
         found

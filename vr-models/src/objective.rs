@@ -191,6 +191,12 @@ impl<F: Float> Oracle<F> for Objective<'_, F> {
         }
     }
 
+    /// The root mean square of the slopes is at most this, as for any smooth loss above zero.
+    fn gradient_scale(&self, objective: f64) -> Option<f64> {
+        let scale = (2.0 * self.model.loss.curvature() * objective).sqrt();
+        self.standardisation.as_ref().map(|_| scale)
+    }
+
     #[inline(always)]
     fn block<R>(steps: impl FnOnce() -> R) -> R {
         Isa::best().vectorize(steps)

@@ -36,6 +36,8 @@ pub enum TaskError {
     Contradiction(&'static str),
     #[error("{value:.3e} in row {row}, column {column} is too large to square in {float}")]
     TooLarge { row: usize, column: usize, value: f64, float: &'static str },
+    #[error("every value in column {0} is below 1e-150, which is too small to square")]
+    TooSmall(usize),
     #[error("the scores of row {0} overflow")]
     Scores(usize),
     #[error("{}: {source}", path.display())]

@@ -22,10 +22,15 @@ pub struct Assessment {
     pub objective: Option<f64>,
     /// The norm of the exact gradient, or of the gradient mapping.
     pub gradient_norm: Option<f64>,
+    /// The gradient norm that would be large here, if the oracle knows it. The tolerance is
+    /// relative to this where it is below the first norm, so that a bad start cannot loosen it.
+    pub gradient_scale: Option<f64>,
     /// An upper bound on the objective's distance from its minimum.
     pub gap: Option<f64>,
     /// Where there is no objective, its rise since the start, from a [`Trail`](crate::Trail).
     pub climb: Option<f64>,
+    /// At the start of such a run, the most that the noise of stable steps could climb.
+    pub climb_scale: Option<f64>,
 }
 
 impl Assessment {
@@ -40,33 +45,39 @@ impl Assessment {
         self.objective.or(self.climb).unwrap_or(0.0)
     }
 
-    /// The objective's rise since `earlier`, in units of its size then, or of 1 if that is more.
-    fn rise(&self, earlier: &Self) -> f64 {
-        (self.level() - earlier.level()) / earlier.level().abs().max(1.0)
+    /// How large a rise of the objective from here would have to be, to count as large.
+    fn scale(&self) -> f64 {
+        self.objective.map(f64::abs).or(self.climb_scale).filter(|&size| size > 0.0).unwrap_or(1.0)
     }
 
     /// Whether things are so much worse than `earlier` that no recovery is to be expected.
     pub fn blew_up(&self, earlier: &Self) -> bool {
-        !self.is_finite() || self.rise(earlier) > 1e6
+        !self.is_finite() || self.level() - earlier.level() > 1e6 * earlier.scale().max(1.0)
+    }
+
+    fn is_far_above(&self, start: &Self) -> bool {
+        self.level() - start.level() > start.scale()
     }
 
     /// The status with which a run that began at `start` must stop here, if any.
     pub(super) fn verdict(&self, start: &Self, limits: &Limits) -> Option<Status> {
         if self.blew_up(start) {
-            Some(Status::Diverged)
-        } else if !self.meets_tolerance(start, limits) {
-            None
-        } else if self.rise(start) > 1.0 {
-            // The gradient of a bounded-influence loss also vanishes at infinity.
-            Some(Status::Diverged)
-        } else {
-            (self.gap.is_some() || self.rise(start) <= 1e-6).then_some(Status::Converged)
+            return Some(Status::Diverged);
         }
+        if !self.meets_tolerance(start, limits) {
+            return None;
+        }
+        // The gradient of a bounded-influence loss also vanishes at infinity.
+        let rounding = 1e-6 * start.objective.unwrap_or(0.0).abs();
+        if self.gap.is_some() || self.level() <= start.level() + rounding {
+            return Some(Status::Converged);
+        }
+        self.is_far_above(start).then_some(Status::Diverged)
     }
 
     /// The status of a run that began at `start` and spent its budget here.
     pub(super) fn final_verdict(&self, start: &Self, limits: &Limits) -> Status {
-        self.verdict(start, limits).unwrap_or(if self.rise(start) > 1.0 {
+        self.verdict(start, limits).unwrap_or(if self.is_far_above(start) {
             Status::Diverged
         } else if limits.has_tolerance() {
             Status::NotConverged
@@ -79,8 +90,9 @@ impl Assessment {
         let within = match (self.gap.zip(self.objective), self.gradient_norm) {
             (Some((gap, objective)), _) => gap <= limits.tolerance * objective.abs(),
             (None, Some(norm)) => {
-                let relative = limits.tolerance * start.gradient_norm.unwrap_or(0.0);
-                norm <= relative.max(limits.absolute_tolerance)
+                let first = start.gradient_norm.unwrap_or(0.0);
+                let scale = self.gradient_scale.map_or(first, |scale| scale.min(first));
+                norm <= (limits.tolerance * scale).max(limits.absolute_tolerance)
             }
             (None, None) => false,
         };

@@ -53,7 +53,9 @@ impl Limits {
     }
 
     /// Stops once the duality gap is at most `tolerance` times the objective or, where there
-    /// is no gap, the exact gradient's norm is at most `tolerance` times its first value.
+    /// is no gap, the exact gradient's norm is at most `tolerance` times its first value (or
+    /// [`Oracle::gradient_scale`](crate::Oracle::gradient_scale), if that is less). For a run that
+    /// gets a tolerance only when it goes on, the first value is the one at that point.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }

@@ -167,3 +167,10 @@ fn a_short_blow_up_is_divergence_even_without_a_loss() {
     let outcome = minimize(SQUARED.sum(false), &START, &method, &limits).unwrap();
     assert_eq!(outcome.status, Status::Diverged);
 }
+
+#[rstest]
+fn stable_noise_is_not_divergence_in_any_unit(#[values(1e-3, 1.0, 1e5)] unit: f64) {
+    let sum = vr_core::FiniteSum::new(100, |x, i, mut g| g[0] = x[0] - unit * (i as f64 - 49.5));
+    let (method, limits) = (Method::sgd().step(0.1), Limits::new(Budget::Steps(500)));
+    assert_eq!(minimize(sum, &[0.0], &method, &limits).unwrap().status, Status::Budget);
+}

@@ -4,6 +4,7 @@ mod linear;
 mod loss_scale;
 mod memory;
 mod names;
+mod range;
 mod recursive;
 mod report;
 mod settings;
@@ -45,11 +46,8 @@ pub fn fit<F: Float>(
 ) -> Result<Fitted, TaskError> {
     let started = Instant::now();
     settings.check()?;
-    let kind = settings.loss.unwrap_or_else(|| data.default_loss().0);
+    let kind = data.loss(settings.loss, control);
     let encoded = data.encode(kind)?;
-    if settings.loss.is_none() {
-        control.notice(format!("loss {kind}, for {}", data.default_loss().1));
-    }
     let scaler = Scaler::fit(settings.scale, &data.features, data.schema);
     let first_outputs = settings.hidden.first().copied().unwrap_or(encoded.outputs);
     let matrix = in_faster_storage(scaler.apply(data.features)?, first_outputs);
@@ -58,9 +56,12 @@ pub fn fit<F: Float>(
     let identity = || {
         let mut given = Settings { passes: None, ..settings.clone() }.given();
         given.insert("precision".into(), type_name::<F>().into());
+        // The solvers keep another state for sparse rows.
+        given.insert("sparse".into(), matches!(matrix, Matrix::Csr(_)).into());
         Identity { data: training::fingerprint(samples), settings: given }
     };
     let mut job = Job::new(samples, kind, encoded.outputs, settings, &identity, control)?;
+    range::check_small_columns(&job)?;
     // A loss scale whose search was cut short must not reach a checkpoint.
     if control.is_cancelled() || validation::choose_penalty(&mut job, control)?.is_break() {
         let report = validation::interrupted(&job, started.elapsed().as_secs_f64());
@@ -184,6 +185,12 @@ impl<'a, F: Float> Job<'a, F> {
 
     /// The run's status, corrected by what only the job knows.
     fn status(&self, outcome: &Outcome<F>, control: &mut Control) -> Result<Status, TaskError> {
+        if outcome.work.steps == 0
+            && matches!(outcome.status, Status::Budget | Status::NotConverged)
+        {
+            control
+                .notice("the budget does not cover the method's first step, so nothing was learnt");
+        }
         Ok(match outcome.status {
             Status::Diverged if outcome.work.steps == 0 => {
                 return Err(TaskError::Overflow(type_name::<F>()));
@@ -193,38 +200,47 @@ impl<'a, F: Float> Job<'a, F> {
             Status::NotConverged if !self.architecture.is_linear() => Status::Budget,
             Status::Converged | Status::NotConverged if self.has_no_minimiser(outcome) => {
                 control
-                    .notice("the classes are separable, so without a penalty no minimiser exists");
+                    .notice("the classes are separable, and nothing bounds the weights, so no minimiser exists");
                 Status::NotConverged
             }
             status => status,
         })
     }
 
-    /// Whether the model separates the classes while nothing bounds its weights. Its gradient
-    /// then vanishes only because the weights are on their way to infinity.
+    /// Whether the model separates the classes, and would be better still at twice its size.
+    /// Its gradient then vanishes only because the weights are on their way to infinity.
     fn has_no_minimiser(&self, outcome: &Outcome<F>) -> bool {
-        let is_bounded = self.penalty.l2 + self.l1 > 0.0
-            || self.settings.constraint.is_some_and(|set| set != Constraint::NonNegative);
+        let (x, count) = (outcome.x.as_slice(), self.architecture.weight_count());
+        let doubled: Vec<F> = x.iter().map(|&x| x + x).collect();
+        let may_double = match self.settings.constraint {
+            None | Some(Constraint::NonNegative) => true,
+            Some(Constraint::Box(lower, upper)) => {
+                [lower, upper].iter().all(|b| *b == 0.0 || b.is_infinite())
+            }
+            Some(_) => false,
+        };
+        let is_bounded = self.penalty.l2 + self.l1 > 0.0 || !may_double;
         if is_bounded || !matches!(self.loss, Loss::Logistic | Loss::Softmax) {
             return false;
         }
-        let scores = self.architecture.scores(outcome.x.as_slice(), self.samples.matrix());
+        let scores = self.architecture.scores(&doubled, self.samples.matrix());
         let rows = scores.chunks_exact(self.architecture.outputs()).zip(self.samples.targets());
-        let mut counted = rows.enumerate().filter(|&(row, _)| self.samples.share(row) > 0.0);
-        counted.all(|(_, (scores, &y))| self.loss.row_value(scores, y).wide() < 0.5)
+        let (mut objective, mut separates) = (self.penalty.value(&doubled[..count]), true);
+        for (row, (scores, &y)) in
+            rows.enumerate().filter(|&(row, _)| self.samples.share(row) > 0.0)
+        {
+            let loss = self.loss.row_value(scores, y).wide();
+            objective += self.samples.share(row) * loss;
+            separates &= loss < 0.5;
+        }
+        separates && Some(objective) <= outcome.assessment.objective
     }
 
-    /// The layers as they are saved: softmax intercepts sum to zero, and two classes share one
-    /// output. Neither changes a prediction.
+    /// The layers as they are saved. Softmax intercepts sum to zero, which changes no prediction.
     fn layers(&self, mut layers: Vec<Layer>) -> Vec<Layer> {
-        if let (Loss::Softmax, Some(Layer { weights, intercept })) = (self.loss, layers.last_mut())
-        {
+        if let (Loss::Softmax, Some(Layer { intercept, .. })) = (self.loss, layers.last_mut()) {
             let mean = intercept.iter().sum::<f64>() / intercept.len() as f64;
             intercept.iter_mut().for_each(|b| *b -= mean);
-            if let [negative, positive] = &weights[..] {
-                *weights = vec![positive.iter().zip(negative).map(|(p, n)| p - n).collect()];
-                *intercept = vec![intercept[1] - intercept[0]];
-            }
         }
         layers
     }

@@ -1,11 +1,11 @@
 //! A fit by the recursive estimator.
 
 use vr_core::{BatchSize, Method, Oracle, Preset, Problem, Recursive};
-use vr_matrix::Matrix;
 use vr_models::{Architecture, Float, Loss, Objective, Standardisation};
 
+use super::range::too_large;
 use super::step::model_step;
-use super::{Geometry, Job, Solved};
+use super::{Constraint, Geometry, Job, Solved};
 use crate::statistics::Weighted;
 use crate::{Control, TaskError};
 
@@ -34,9 +34,14 @@ pub(super) fn solve<F: Float>(
     } else if let Some(standard) = &standard {
         objective = objective.measured_in(standard);
     }
-    if job.settings.geometry == Some(Geometry::Entropy) {
-        let share = F::of(1.0 / architecture.weight_positions().count() as f64);
-        architecture.weight_positions().for_each(|at| start[at] = share + start[at].abs());
+    let is_entropic = job.settings.geometry == Some(Geometry::Entropy);
+    if is_entropic {
+        // It must start above zero; this gives each column the same small part in the scores.
+        let count = architecture.weight_positions().count() as f64;
+        for at in architecture.weight_positions() {
+            let spread = curvatures.as_ref().map_or(1.0, |curvatures| curvatures[at].sqrt());
+            start[at] = start[at].abs() + F::of(1.0 / (count * spread));
+        }
     }
 
     let mut course = job.course();
@@ -48,30 +53,26 @@ pub(super) fn solve<F: Float>(
     let mut problem = Problem::with_step(objective, step);
     let solver = Recursive::new(&mut problem, &start, &method)?;
     let first_step = solver.clock().upcoming().step;
-    let origin = if preconditioner.is_some() { " at first, on standardised columns" } else { "" };
+    if is_entropic && job.settings.constraint == Some(Constraint::Simplex) {
+        control.notice("entropy on the simplex cannot be preconditioned; it is slow on columns of unlike scale");
+    }
+    let origin = if preconditioner.is_some() { " at first, from a probe" } else { "" };
     control
         .notice(format!("method {}: {parameters}, step {first_step:.3e}{origin}", preset.name()));
 
     let (mut outcome, off_the_clock) = control.drive(solver, &mut problem, &course)?;
+    if is_entropic {
+        // The step holds a vanishing weight at a floor, so that it could still recover.
+        let vanished = F::min_positive_value().powf(F::of(0.6));
+        let weights = &mut outcome.x.as_mut_slice()[..architecture.weight_count()];
+        weights.iter_mut().filter(|w| **w < vanished).for_each(|w| *w = F::zero());
+    }
     if let Some(standard) = preconditioner {
         standard.uncentre(outcome.x.as_mut_slice());
     }
     let chosen = serde_json::json!({ "parameters": parameters, "first_step": first_step });
     let layers = architecture.unpack(outcome.x.as_slice());
     Ok(Solved { outcome, layers, method: preset.name().into(), chosen, off_the_clock })
-}
-
-/// Names the largest value, when its square is out of range.
-fn too_large<F: Float>(matrix: &Matrix<F>) -> TaskError {
-    let (mut row, mut column, mut value) = (0, 0, 0.0_f64);
-    for i in 0..matrix.rows() {
-        matrix.row(i).for_each(|j, x| {
-            if x.wide().abs() > value.abs() {
-                (row, column, value) = (i + 1, j + 1, x.wide());
-            }
-        });
-    }
-    TaskError::TooLarge { row, column, value, float: std::any::type_name::<F>() }
 }
 
 /// A ReLU's gradient jumps, so a network's estimate goes stale long before a pass is over.
@@ -114,6 +115,6 @@ fn rounding_floor<F: Float>(objective: &mut Objective<F>, start: &[F], tolerance
     let rows = objective.samples().targets().len();
     let some_rows = (0..rows as u32).step_by(rows.div_ceil(256)).collect();
     let loss = objective.batch_loss(&some_rows, start).filter(|loss| loss.is_finite());
-    let typical_slope = (2.0 * objective.loss().curvature() * loss.unwrap_or(0.0)).sqrt();
-    (8.0 * F::epsilon().wide()).min(tolerance) * typical_slope
+    (64.0 * F::epsilon().wide()).min(tolerance)
+        * objective.gradient_scale(loss.unwrap_or(0.0)).unwrap_or(0.0)
 }

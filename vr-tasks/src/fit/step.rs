@@ -1,6 +1,6 @@
 //! The step of a recursive fit: the penalty, set and geometry on the weights, and free intercepts.
 
-use vr_core::{Error, Step};
+use vr_core::{Error, Real, Step};
 use vr_mirror::{AnyStep, Blocks, Penalty};
 use vr_models::{Architecture, Float};
 
@@ -16,37 +16,46 @@ pub(super) fn model_step<F: Float>(
     curvatures: Option<&[f64]>,
 ) -> Result<ModelStep<F>, TaskError> {
     let count = architecture.weight_count();
+    let curved = match settings.geometry {
+        None | Some(Geometry::Euclidean) => None,
+        Some(Geometry::Entropy) => Some(vr_mirror::Geometry::Entropy),
+        Some(Geometry::PNorm(p)) => Some(vr_mirror::Geometry::PNorm(p)),
+    };
     // Zero is a fixed point of the L1 step, so only a set or a geometry can disturb the padding.
-    let real: Vec<usize> = match (settings.constraint, settings.geometry) {
-        (None, None | Some(Geometry::Euclidean)) => Vec::new(),
-        _ => architecture.weight_positions().collect(),
-    };
-    let positions = (1..count).contains(&real.len()).then_some(real);
-    let (on_weights, on_intercepts) = curvatures.map(|all| all.split_at(count)).unzip();
-    let on_weights = on_weights.map(|all| match &positions {
+    let hides_padding =
+        settings.constraint.is_some() && architecture.weight_positions().count() < count;
+    let positions: Option<Vec<usize>> =
+        (hides_padding || curved.is_some()).then(|| architecture.weight_positions().collect());
+    let on_weights: Option<Vec<f64>> = curvatures.map(|all| match &positions {
         Some(positions) => positions.iter().map(|&at| all[at]).collect(),
-        None => all.to_vec(),
+        None => all[..count].to_vec(),
     });
-    let mut on_intercepts = on_intercepts.map(<[f64]>::to_vec);
+    let mut on_intercepts = curvatures.map(|all| all[count..].to_vec());
 
-    let geometry = match settings.geometry {
-        None | Some(Geometry::Euclidean) => diagonal(on_weights),
-        Some(other) => {
-            // These have no weights of their own, so the intercepts take the columns' mean scale.
-            if let Some((weights, intercepts)) = on_weights.zip(on_intercepts.as_mut()) {
-                let mean = weights.iter().sum::<f64>() / weights.len() as f64;
-                intercepts.iter_mut().for_each(|curvature| *curvature /= mean);
-            }
-            match other {
-                Geometry::PNorm(p) => vr_mirror::Geometry::PNorm(p),
-                _ => vr_mirror::Geometry::Entropy,
-            }
+    let l1 = settings.l1.filter(|&l1| l1 > 0.0);
+    let mut penalty = l1.map_or(Penalty::None, Penalty::L1);
+    let mut units = vec![1.0; positions.as_ref().map_or(0, Vec::len)];
+    // A curved geometry has no weights of its own, so it is given rescaled coordinates.
+    match (&curved, on_weights.as_ref().zip(on_intercepts.as_mut())) {
+        (Some(_), Some((weights, intercepts)))
+            if settings.constraint == Some(Constraint::Simplex) =>
+        {
+            // Rescaling would change the simplex, so the intercepts take the columns' scale.
+            let mean = weights.iter().sum::<f64>() / weights.len().max(1) as f64;
+            intercepts.iter_mut().for_each(|curvature| *curvature /= mean);
         }
-    };
-    let penalty = settings.l1.filter(|&l1| l1 > 0.0).map_or(Penalty::None, Penalty::L1);
+        (Some(_), Some((weights, _))) => {
+            units = weights.iter().map(|curvature| curvature.sqrt()).collect();
+            penalty = l1
+                .map_or(penalty, |l1| Penalty::WeightedL1(units.iter().map(|u| l1 / u).collect()));
+        }
+        _ => {}
+    }
+    let geometry = curved.unwrap_or_else(|| diagonal(on_weights));
     let step = AnyStep::new(geometry, penalty, settings.constraint.map(set).unwrap_or_default())?;
     let free = AnyStep::new(diagonal(on_intercepts), Penalty::None, Default::default())?;
-    Ok(Blocks::new(OnWeights { step, positions, x: Vec::new(), h: Vec::new() }, count, free))
+    let view = positions.map(|positions| View(positions.into_iter().zip(units).collect()));
+    Ok(Blocks::new(OnWeights { step, view, x: Vec::new(), h: Vec::new() }, count, free))
 }
 
 fn diagonal(curvatures: Option<Vec<f64>>) -> vr_mirror::Geometry {
@@ -63,37 +72,56 @@ fn set(constraint: Constraint) -> vr_mirror::Constraint {
     }
 }
 
-/// A step on a model's weights that, where it matters, never sees their padding.
+/// The entries that a step sees, each with the factor by which its weight is magnified.
+struct View(Vec<(usize, f64)>);
+
+/// How a vector changes with the units: a point is magnified, and a gradient shrinks.
+#[derive(Clone, Copy)]
+enum Kind {
+    Point,
+    Gradient,
+}
+
+impl View {
+    fn gather<T: Real>(&self, kind: Kind, from: &[T], into: &mut Vec<T>) {
+        into.clear();
+        into.extend(self.0.iter().map(|&(at, unit)| match kind {
+            Kind::Point => from[at] * T::of(unit),
+            Kind::Gradient => from[at] / T::of(unit),
+        }));
+    }
+
+    fn scatter<T: Real>(&self, kind: Kind, from: &[T], into: &mut [T]) {
+        for (&(at, unit), &value) in self.0.iter().zip(from) {
+            into[at] = match kind {
+                Kind::Point => value / T::of(unit),
+                Kind::Gradient => value * T::of(unit),
+            };
+        }
+    }
+}
+
+/// A step on a model's weights, through a view if their padding or units would disturb it.
 pub(super) struct OnWeights<F: Float> {
     step: AnyStep<F>,
-    /// The entries to step on, unless that is all of them.
-    positions: Option<Vec<usize>>,
+    view: Option<View>,
     x: Vec<F>,
     h: Vec<F>,
-}
-
-fn gather<T: Copy>(positions: &[usize], from: &[T], into: &mut Vec<T>) {
-    into.clear();
-    into.extend(positions.iter().map(|&at| from[at]));
-}
-
-fn scatter<T: Copy>(positions: &[usize], from: &[T], into: &mut [T]) {
-    positions.iter().zip(from).for_each(|(&at, &value)| into[at] = value);
 }
 
 impl<F: Float> Step<F> for OnWeights<F> {
     #[inline(always)]
     fn apply(&mut self, x: &mut [F], h: &[F], alpha: F) {
-        let Some(positions) = &self.positions else { return self.step.apply(x, h, alpha) };
-        gather(positions, x, &mut self.x);
-        gather(positions, h, &mut self.h);
+        let Some(view) = &self.view else { return self.step.apply(x, h, alpha) };
+        view.gather(Kind::Point, x, &mut self.x);
+        view.gather(Kind::Gradient, h, &mut self.h);
         self.step.apply(&mut self.x, &self.h, alpha);
-        scatter(positions, &self.x, x);
+        view.scatter(Kind::Point, &self.x, x);
     }
 
     #[inline(always)]
     fn apply_into(&mut self, x: &[F], h: &[F], alpha: F, next: &mut [F]) {
-        if self.positions.is_none() {
+        if self.view.is_none() {
             return self.step.apply_into(x, h, alpha, next);
         }
         next.copy_from_slice(x);
@@ -101,25 +129,26 @@ impl<F: Float> Step<F> for OnWeights<F> {
     }
 
     fn prepare(&mut self, start: &mut [F]) -> Result<(), Error> {
-        let Some(positions) = &self.positions else { return self.step.prepare(start) };
-        gather(positions, start, &mut self.x);
+        let Some(view) = &self.view else { return self.step.prepare(start) };
+        view.gather(Kind::Point, start, &mut self.x);
         self.step.prepare(&mut self.x)?;
-        scatter(positions, &self.x, start);
+        view.scatter(Kind::Point, &self.x, start);
         Ok(())
     }
 
     fn penalty(&self, x: &[F]) -> f64 {
-        self.step.penalty(x)
+        let Some(view) = &self.view else { return self.step.penalty(x) };
+        let mut seen = Vec::new();
+        view.gather(Kind::Point, x, &mut seen);
+        self.step.penalty(&seen)
     }
 
     fn residual(&mut self, x: &[F], alpha: f64, gradient: &mut [f64]) {
-        let Some(positions) = &self.positions else {
-            return self.step.residual(x, alpha, gradient);
-        };
-        let mut part = Vec::new();
-        gather(positions, x, &mut self.x);
-        gather(positions, gradient, &mut part);
-        self.step.residual(&self.x, alpha, &mut part);
-        scatter(positions, &part, gradient);
+        let Some(view) = &self.view else { return self.step.residual(x, alpha, gradient) };
+        let mut seen = Vec::new();
+        view.gather(Kind::Point, x, &mut self.x);
+        view.gather(Kind::Gradient, gradient, &mut seen);
+        self.step.residual(&self.x, alpha, &mut seen);
+        view.scatter(Kind::Gradient, &seen, gradient);
     }
 }

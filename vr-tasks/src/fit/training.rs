@@ -7,8 +7,8 @@ use vr_models::{Float, Samples};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::LossKind;
-use crate::TaskError;
 use crate::metrics::position_of;
+use crate::{Control, TaskError};
 
 /// Consecutive integers are taken for classes up to this many.
 const MOST_INTEGER_CLASSES: usize = 20;
@@ -48,8 +48,21 @@ pub(super) struct Encoded<F> {
 }
 
 impl<F: Float> Training<'_, F> {
+    /// The loss to use, announced unless it is the one `given`.
+    pub(super) fn loss(&self, given: Option<LossKind>, control: &mut Control) -> LossKind {
+        match given {
+            // Softmax over two classes is logistic regression with a second, redundant output.
+            Some(loss) if loss != LossKind::Softmax || self.targets.classes.len() != 2 => loss,
+            _ => {
+                let (loss, reason) = self.default_loss();
+                control.notice(format!("loss {loss}, for {reason}"));
+                loss
+            }
+        }
+    }
+
     /// The loss that suits the targets, and why.
-    pub(super) fn default_loss(&self) -> (LossKind, String) {
+    fn default_loss(&self) -> (LossKind, String) {
         let Targets { kind, classes, .. } = self.targets;
         let count = classes.len();
         let is_consecutive = (1..=MOST_INTEGER_CLASSES).contains(&count)

@@ -97,3 +97,25 @@ fn a_start_that_is_already_optimal_converges() {
     assert_eq!(fitted.report.status, Status::Converged);
     assert!((fitted.model.unwrap().layers[0].intercept[0] - 0.35).abs() < 1e-12);
 }
+
+#[test]
+fn a_bounded_penalty_can_have_a_minimiser_on_separable_classes() {
+    let data = dataset(1, vec![-2.0, -1.0, 1.0, 2.0], vec![0.0, 0.0, 1.0, 1.0]);
+    let status = |nonconvex, constraint: Option<&str>| {
+        let (constraint, tolerance) = (constraint.map(|set| set.parse().unwrap()), Some(1e-2));
+        let settings =
+            Settings { nonconvex, constraint, tolerance, passes: Some(500.0), ..by(Preset::Sarah) };
+        run(&data, &settings).report.status
+    };
+    assert_eq!(status(Some(0.7), None), Status::Converged);
+    assert_eq!(status(Some(0.0), Some("box:0,3")), Status::Converged);
+    assert_eq!(status(Some(0.0), Some("box:0,inf")), Status::NotConverged);
+}
+
+#[test]
+fn softmax_over_two_classes_is_logistic() {
+    let data = generator(200, 3).classification::<f64>(2).unwrap().data;
+    let [softmax, logistic] = [LossKind::Softmax, LossKind::Logistic]
+        .map(|loss| run(&data, &Settings { loss: Some(loss), ..by(Preset::Page) }).model.unwrap());
+    assert_eq!((softmax.loss, softmax.layers), (logistic.loss, logistic.layers));
+}

@@ -3,7 +3,7 @@
 use rstest::rstest;
 use vr_core::Preset;
 use vr_datasets::generate::Generator;
-use vr_tasks::{LossKind, Settings, Status};
+use vr_tasks::{LossKind, MethodKind, Settings, Status};
 
 use crate::{by, dataset, generator, objective, run, try_fit, weights, with_columns};
 
@@ -96,4 +96,51 @@ fn huge_values_in_f32_give_a_finite_model_or_an_error() {
         let error = try_fit(&data, &Settings { l2: Some(1.0), ..by(preset) }).unwrap_err();
         assert!(error.to_string().contains("row 1, column 1"), "{error}");
     }
+}
+
+#[rstest]
+fn a_bad_start_does_not_loosen_the_tolerance(
+    #[values(MethodKind::Recursive(Preset::Sarah), MethodKind::Auto)] method: MethodKind,
+) {
+    // The targets sit near 1e7, and the data has its own column of ones.
+    let planted = generator(300, 3).regression::<f64>().unwrap().data;
+    let mut data = with_columns(&planted, |column, value| if column == 0 { 1.0 } else { value });
+    let settings = Settings { method, l2: Some(0.0), no_intercept: true, ..Settings::default() };
+    let optimum = run(&data, &settings).report.objective.unwrap();
+    data.targets.as_mut().unwrap().values.iter_mut().for_each(|y| *y += 1e7);
+    let shifted = run(&data, &settings).report;
+    assert_eq!(shifted.status, Status::Converged);
+    assert!((shifted.objective.unwrap() / optimum - 1.0).abs() < 1e-6, "{shifted:?}");
+}
+
+#[rstest]
+fn curved_geometries_need_no_scaling(#[values("p-norm:1.5", "entropy")] geometry: &str) {
+    let raw = with_columns(&generator(500, 4).regression().unwrap().data, in_odd_units);
+    let (constraint, l1) = (Some("nonnegative".parse().unwrap()), Some(1e-6));
+    let euclidean = Settings { constraint, l1, ..by(Preset::Spider) };
+    let curved =
+        run(&raw, &Settings { geometry: Some(geometry.parse().unwrap()), ..euclidean.clone() });
+    let (found, optimum) = (objective(&curved.model.unwrap(), &raw), run(&raw, &euclidean).report);
+    assert!((found / optimum.objective.unwrap() - 1.0).abs() < 1e-6, "{found} against {optimum:?}");
+}
+
+#[test]
+fn divergence_does_not_depend_on_the_targets_unit() {
+    for unit in [1e-6, 1.0, 1e6] {
+        let data = dataset(
+            1,
+            vec![1.0; 64],
+            (0..64).map(|row| unit * (1.5 + f64::from(row).sin())).collect(),
+        );
+        let (step, tolerance, passes) = (Some(2.1), Some(0.0), Some(3.0));
+        let settings = Settings { step, tolerance, passes, no_intercept: true, ..by(Preset::Sgd) };
+        assert_eq!(run(&data, &settings).report.status, Status::Diverged, "{unit}");
+    }
+}
+
+#[test]
+fn a_column_too_small_to_square_is_named() {
+    let data = dataset(2, vec![1.0, 1e-170, 2.0, -1e-170], vec![0.5, 1.75]);
+    let settings = Settings { loss: Some(LossKind::Squared), l2: Some(0.0), ..Settings::default() };
+    assert!(try_fit(&data, &settings).unwrap_err().to_string().contains("column 2"));
 }
