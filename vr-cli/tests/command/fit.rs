@@ -44,7 +44,7 @@ fn statuses(#[case] flags: &str, #[case] status: &str, #[case] code: i32) {
 #[case("three.csv", "softmax", json!([0, 1, 2]), 3)]
 #[case("line.csv", "squared", Value::Null, 1)]
 #[case("two.csv --loss squared-hinge", "squared-hinge", json!(["no", "yes"]), 1)]
-#[case("two.csv --loss softmax", "softmax", json!(["no", "yes"]), 1)]
+#[case("two.csv --loss softmax", "logistic", json!(["no", "yes"]), 1)]
 #[case("three.csv --loss squared", "squared", Value::Null, 1)]
 #[case("line.csv --loss huber", "huber", Value::Null, 1)]
 #[case("line.csv --loss cauchy", "cauchy", Value::Null, 1)]

@@ -67,6 +67,14 @@ fn another_job_is_refused_and_the_checkpoint_kept(#[case] job: &str, #[case] cau
 }
 
 #[test]
+fn the_same_numbers_in_another_storage_are_refused() {
+    let folder = Folder::with("sparse", "1 1:2\n-1 2:3\n");
+    folder.write("dense", "2,0,1\n0,3,-1\n");
+    folder.fit("sparse --method saga --checkpoint run");
+    folder.run("fit dense --method saga --resume run").is_refused("sparse was true");
+}
+
+#[test]
 fn a_damaged_or_newer_checkpoint_is_refused() {
     let folder = Folder::new();
     folder.fit("two.csv --hidden 4 --checkpoint run");
