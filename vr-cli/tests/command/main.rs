@@ -119,7 +119,7 @@ impl Ran {
     }
 
     #[track_caller]
-    fn is_refused(self, cause: &str) {
+    fn refuses(self, cause: &str) {
         assert_eq!(self.exits(2).says(cause).out, "");
     }
 

@@ -34,7 +34,7 @@ impl Folder {
 fn a_file_is_recognised_under_any_name(#[case] script: &str) {
     let folder = Folder::new();
     let before = folder.read("two.csv");
-    folder.shell(script).is_refused("the output would overwrite");
+    folder.shell(script).refuses("the output would overwrite");
     assert_eq!(folder.read("two.csv"), before);
 }
 
@@ -49,7 +49,7 @@ fn an_output_keeps_its_link_and_its_permissions() {
     assert_eq!(folder.fit("two.csv"), folder.json("real.json"));
     assert_eq!(folder.path("real.json").metadata().unwrap().permissions().mode() & 0o777, 0o640);
     set_mode(0o444).unwrap();
-    folder.run("fit two.csv -o m.json").is_refused("read-only");
+    folder.run("fit two.csv -o m.json").refuses("read-only");
 }
 
 #[rstest]
@@ -104,13 +104,13 @@ fn a_model_that_meets_a_full_disk_is_saved_elsewhere() {
     let spare = folder.names().into_iter().find(|name| name.starts_with("vr-model-")).unwrap();
     ran.says(&spare);
     assert_eq!(folder.json(&spare), folder.fit("two.csv"));
-    folder.shell("vr predict m.json two.csv > /dev/full").is_refused("standard output: No space");
+    folder.shell("vr predict m.json two.csv > /dev/full").refuses("standard output: No space");
 }
 
 #[rstest]
 #[case("wide")]
 #[case("two.csv --hidden 9000,9000")]
-fn a_fit_past_a_memory_cap_is_refused(#[case] job: &str) {
+fn a_fit_past_a_memory_cap_refuses(#[case] job: &str) {
     let folder = Folder::with("wide", "1 1:1\n-1 100000000:1\n");
-    folder.shell(&format!("ulimit -v 500000; vr fit {job}")).is_refused("MiB of memory");
+    folder.shell(&format!("ulimit -v 500000; vr fit {job}")).refuses("MiB of memory");
 }

@@ -43,7 +43,7 @@ fn probabilities_sum_to_one_and_agree_with_the_labels() {
         assert!(row.iter().all(|&p| p <= row[label as usize]));
     }
     folder.fit("line.csv");
-    folder.run("predict m.json line.csv --probabilities").is_refused("no probabilities");
+    folder.run("predict m.json line.csv --probabilities").refuses("no probabilities");
 }
 
 #[rstest]
@@ -73,7 +73,7 @@ fn columns_match_by_name_and_targets_are_optional() {
     assert!(!ran.err.contains("RMSE"));
     folder.run("fit train --test new").exits(0).says("test file: empty cells").says("no metrics");
     folder.write("narrow", "city,y\nOslo,1\n");
-    folder.run("predict m.json narrow").is_refused("feature \"size\" is missing");
+    folder.run("predict m.json narrow").refuses("feature \"size\" is missing");
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_weights_column_weighs_the_metrics_and_is_never_a_feature() {
     }
     assert_eq!(folder.run("predict m.json weighted --json").metrics()["accuracy"], 0.75);
     assert_eq!(folder.run("predict m.json blank").exits(0).out, "yes\nno\n");
-    folder.run("predict m.json plain --weights v").is_refused("no column \"v\"");
+    folder.run("predict m.json plain --weights v").refuses("no column \"v\"");
 }
 
 #[test]

@@ -51,8 +51,8 @@ fn idx_files_take_their_labels_from_other_files(#[case] images: Vec<u8>) {
 #[case(b"a,y\n1,cat\n2,cat", "every target is cat")]
 #[case(b"", "data: there are no rows")]
 #[case(IMAGES, "the data has no targets")]
-fn bad_data_is_refused_with_its_place(#[case] data: &[u8], #[case] cause: &str) {
-    Folder::with("data", data).run("fit data --precision f32").is_refused(cause);
+fn bad_data_refuses_with_its_place(#[case] data: &[u8], #[case] cause: &str) {
+    Folder::with("data", data).run("fit data --precision f32").refuses(cause);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn huge_f32_values_give_a_right_model_or_none() {
     if folder.path("m.json").exists() {
         assert!(numbers(&folder.json("m.json")["weights"])[0] > 0.0, "{ran:?}");
     } else {
-        ran.is_refused("row 1");
+        ran.refuses("row 1");
     }
 }
 

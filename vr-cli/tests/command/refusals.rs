@@ -31,7 +31,7 @@ use super::*;
 #[case("predict absent.json line.csv", "absent.json: ")]
 #[case("predict line.csv line.csv", "line.csv: not a model")]
 fn bad_usage(#[case] line: &str, #[case] cause: &str) {
-    Folder::new().run(line).is_refused(cause);
+    Folder::new().run(line).refuses(cause);
 }
 
 /// The data file does not exist, so these are found before it is opened.
@@ -50,13 +50,13 @@ fn bad_usage(#[case] line: &str, #[case] cause: &str) {
 #[case("--checkpoint two.csv", "two.csv exists already")]
 #[case("--resume line.csv --checkpoint two.csv", "two.csv exists already")]
 fn bad_outputs(#[case] flags: &str, #[case] cause: &str) {
-    Folder::new().run(&format!("fit absent {flags}")).is_refused(cause);
+    Folder::new().run(&format!("fit absent {flags}")).refuses(cause);
 }
 
 #[test]
 fn predictions_replace_neither_the_model_nor_the_data() {
     let folder = Folder::new();
     folder.fit("two.csv");
-    folder.run("predict m.json two.csv -o m.json").is_refused("would overwrite m.json");
-    folder.run("predict m.json two.csv -o two.csv").is_refused("would overwrite two.csv");
+    folder.run("predict m.json two.csv -o m.json").refuses("would overwrite m.json");
+    folder.run("predict m.json two.csv -o two.csv").refuses("would overwrite two.csv");
 }

@@ -56,13 +56,13 @@ fn a_resumed_run_keeps_the_work_of_the_first() {
 #[case("two.csv --l2 0.1 --weights doubled", "other data")]
 #[case("three.csv --l2 0.1", "other data")]
 #[case("edited.csv --l2 0.1", "other data")]
-fn another_job_is_refused_and_the_checkpoint_kept(#[case] job: &str, #[case] cause: &str) {
+fn another_job_refuses_and_the_checkpoint_kept(#[case] job: &str, #[case] cause: &str) {
     let folder = Folder::with("doubled", "2\n".repeat(60));
     let table = String::from_utf8(folder.read("two.csv")).unwrap();
     folder.write("edited.csv", table.replacen("-1.5", "-1.50001", 1));
     folder.fit("two.csv --l2 0.1 --checkpoint run");
     let saved = folder.read("run");
-    folder.run(&format!("fit {job} --checkpoint run --resume")).is_refused(cause);
+    folder.run(&format!("fit {job} --checkpoint run --resume")).refuses(cause);
     assert_eq!(folder.read("run"), saved);
 }
 
@@ -71,11 +71,11 @@ fn the_same_numbers_in_another_storage_are_refused() {
     let folder = Folder::with("sparse", "1 1:2\n-1 2:3\n");
     folder.write("dense", "2,0,1\n0,3,-1\n");
     folder.fit("sparse --method saga --checkpoint run");
-    folder.run("fit dense --method saga --resume run").is_refused("sparse was true");
+    folder.run("fit dense --method saga --resume run").refuses("sparse was true");
 }
 
 #[test]
-fn a_damaged_or_newer_checkpoint_is_refused() {
+fn a_damaged_or_newer_checkpoint_refuses() {
     let folder = Folder::new();
     folder.fit("two.csv --hidden 4 --checkpoint run");
     let saved = folder.read("run");
@@ -88,9 +88,9 @@ fn a_damaged_or_newer_checkpoint_is_refused() {
         [&saved[..at], new, &saved[at + old.len()..]].concat()
     };
     for at in (0..saved.len()).step_by(saved.len() / 12).chain([saved.len() - 1]) {
-        resume(&saved[..at], 4).is_refused("damaged");
-        resume(&[&saved[..at], &[!saved[at]], &saved[at + 1..]].concat(), 4).is_refused("damaged");
+        resume(&saved[..at], 4).refuses("damaged");
+        resume(&[&saved[..at], &[!saved[at]], &saved[at + 1..]].concat(), 4).refuses("damaged");
     }
-    resume(&replaced(b"[4]", b"[40]"), 40).is_refused("damaged");
-    resume(&replaced(b"checkpoint\":1", b"checkpoint\":2"), 4).is_refused("needs a newer vr");
+    resume(&replaced(b"[4]", b"[40]"), 40).refuses("damaged");
+    resume(&replaced(b"checkpoint\":1", b"checkpoint\":2"), 4).refuses("needs a newer vr");
 }
