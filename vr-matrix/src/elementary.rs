@@ -57,10 +57,10 @@ impl_bits!(f64, -600.0, 14, 11);
 /// eˣ for x ≤ 30, to a few units in the last place. It is 0 below −60 in `f32` and −600 in `f64`.
 ///
 /// ```
-/// assert!((vr_matrix::exp_nonpositive(-1.0) - (-1.0_f64).exp()).abs() < 1e-15);
+/// assert!((vr_matrix::exp(-1.0) - (-1.0_f64).exp()).abs() < 1e-15);
 /// ```
 #[inline(always)]
-pub fn exp_nonpositive<F: Element>(x: F) -> F {
+pub fn exp<F: Element>(x: F) -> F {
     const INVERSE_FACTORIALS: [f64; 14] = {
         let (mut terms, mut k) = ([1.0; 14], 1);
         while k < terms.len() {

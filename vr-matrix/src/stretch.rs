@@ -64,6 +64,7 @@ impl<F: Element> Stretch<'_, F> {
         if let Some(batch) = &self.dense {
             return batch.multiply(weights, width, out);
         }
+        assert_eq!(out.len(), self.rows.len() * width, "an operand has the wrong length");
         for (row, scores) in self.rows.clone().zip(out.chunks_exact_mut(width)) {
             self.matrix.row_scores(row, weights, scores);
         }
@@ -75,6 +76,7 @@ impl<F: Element> Stretch<'_, F> {
         if let Some(batch) = &self.dense {
             return batch.add_transposed(slopes, width, out);
         }
+        assert_eq!(slopes.len(), self.rows.len() * width, "an operand has the wrong length");
         for (row, slopes) in self.rows.clone().zip(slopes.chunks_exact(width)) {
             self.matrix.row_add_outer(row, slopes, out);
         }

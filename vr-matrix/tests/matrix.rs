@@ -3,9 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rstest::rstest;
-use vr_matrix::{
-    Csr, Dense, Element, Isa, Matrix, MatrixError, exp_nonpositive, ln_1p, padded_width,
-};
+use vr_matrix::{Csr, Dense, Element, Isa, Matrix, MatrixError, exp, ln_1p, padded_width};
 
 /// Small integers, so that every order of summation gives the same exact result.
 fn integers<F: Element>(generator: &mut Xoshiro256PlusPlus, count: usize, zeros: f64) -> Vec<F> {
@@ -80,15 +78,15 @@ fn elementary_functions_are_accurate<F: Element>(lowest: f64) {
     let close = |found: F, exact: f64| (found.as_() / exact - 1.0).abs() < 4.0 * F::epsilon().as_();
     for step in 0..20_000 {
         let x = F::nearest(lowest * (f64::from(step) / 20_000.0).powi(3));
-        assert!(close(exp_nonpositive(x), x.as_().exp()), "exp({x})");
+        assert!(close(exp(x), x.as_().exp()), "exp({x})");
         let x = -x / F::nearest(2.0);
-        assert!(close(exp_nonpositive(x), x.as_().exp()), "exp({x})");
+        assert!(close(exp(x), x.as_().exp()), "exp({x})");
         let x = F::nearest((f64::from(step - 10_000) / 130.0).exp());
         assert!(close(ln_1p(x), x.as_().ln_1p()), "ln_1p({x})");
     }
-    assert_eq!(exp_nonpositive(F::neg_infinity()), F::zero());
+    assert_eq!(exp(F::neg_infinity()), F::zero());
     assert_eq!((ln_1p(F::zero()), ln_1p(F::infinity())), (F::zero(), F::infinity()));
-    assert!(exp_nonpositive(F::nan()).is_nan() && ln_1p(F::nan()).is_nan());
+    assert!(exp(F::nan()).is_nan() && ln_1p(F::nan()).is_nan());
 }
 
 #[test]

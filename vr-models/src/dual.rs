@@ -2,7 +2,7 @@
 //!
 //! A dual variable u stands for a slope of the loss. Its domain is convex and holds zero.
 
-use vr_matrix::{exp_nonpositive, ln_1p};
+use vr_matrix::{exp, ln_1p};
 
 use crate::loss::positive_part;
 use crate::{Loss, Penalty};
@@ -179,7 +179,7 @@ fn softmax_dual_step(duals: &[f64], scores: &mut [f64], class: usize, q: f64) ->
     scores[duals.len()..].fill(f64::NEG_INFINITY);
     for panel in scores.as_chunks_mut::<8>().0 {
         for z in panel {
-            *z = exp_nonpositive(*z - top);
+            *z = exp(*z - top);
         }
     }
     let scores = &mut scores[..duals.len()];

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use vr_core::Error;
-use vr_matrix::{exp_nonpositive, ln_1p};
+use vr_matrix::{exp, ln_1p};
 
 use crate::samples::check_rows;
 use crate::{Float, ModelError};
@@ -76,9 +76,7 @@ impl Loss {
     pub fn value<F: Float>(self, z: F, y: F) -> F {
         let (r, half) = (z - y, F::of(0.5));
         match self {
-            Self::Logistic | Self::Softmax => {
-                positive_part(-y * z) + ln_1p(exp_nonpositive(-z.abs()))
-            }
+            Self::Logistic | Self::Softmax => positive_part(-y * z) + ln_1p(exp(-z.abs())),
             Self::Squared => half * r * r,
             Self::Huber { .. } => {
                 let clipped = self.slope(z, y);
@@ -101,7 +99,7 @@ impl Loss {
         let (r, one) = (z - y, F::one());
         match self {
             Self::Logistic | Self::Softmax => {
-                let decay = exp_nonpositive(-z.abs());
+                let decay = exp(-z.abs());
                 -y * if y * z > F::zero() { decay } else { one } / (one + decay)
             }
             Self::Squared => r,
@@ -134,7 +132,7 @@ impl Loss {
         let (top, mut rest, mut skipped) = (largest(scores), F::zero(), false);
         for &z in scores {
             let skip = z == top && !skipped;
-            rest += if skip { F::zero() } else { exp_nonpositive(z - top) };
+            rest += if skip { F::zero() } else { exp(z - top) };
             skipped |= skip;
         }
         top - scores[class] + ln_1p(rest)
@@ -248,7 +246,7 @@ fn softmax_slopes<F: Float>(
             padding.fill(F::zero());
         }
     }
-    scores.iter_mut().for_each(|z| *z = exp_nonpositive(*z));
+    scores.iter_mut().for_each(|z| *z = exp(*z));
     for (row, y) in scores.chunks_exact_mut(width).zip(targets) {
         let scale = factor / row[..outputs].iter().copied().sum::<F>();
         // Every padded width is a multiple of 8.

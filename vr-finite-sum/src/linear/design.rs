@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use vr_matrix::{Csr, Dense, Isa, Matrix, Row, add_scaled, dot, prefetch_value};
+use vr_matrix::{Csr, Dense, Isa, Matrix, Row, add_scaled, dot, mapped_vec, prefetch_value};
 use vr_models::Float;
 
 use super::LinearProblem;
@@ -187,7 +187,9 @@ impl<F: Float> LinearProblem<'_, F> {
                 .for_each(|j| offsets[j + 2] = rows as u64);
             (1..offsets.len()).for_each(|j| offsets[j] += offsets[j - 1]);
             let stored = offsets.pop().unwrap_or(0) as usize;
-            let (mut indices, mut values) = (vec![0; stored], vec![F::zero(); stored]);
+            let (mut indices, mut values) = (mapped_vec(stored), mapped_vec(stored));
+            indices.resize(stored, 0);
+            values.resize(stored, F::zero());
             for i in 0..rows {
                 // Rare columns are written far apart, so their places are fetched a row early.
                 self.matrix().row((i + 1).min(rows - 1)).for_each(|j, _| {

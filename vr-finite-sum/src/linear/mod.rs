@@ -65,10 +65,8 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         let architecture = Architecture::new(matrix.columns(), &[], outputs, intercept)?;
         loss.check(samples.targets(), outputs)?;
         penalties.check()?;
-        // With one output a dense row costs only its reading, which the copy must also pay.
-        let sparse_below = if outputs == 1 { size_of::<F>() as f64 / 32.0 } else { 0.3 };
         let compressed = match matrix {
-            Matrix::Dense(dense) if matrix.estimated_density() < sparse_below => {
+            Matrix::Dense(dense) if matrix.is_faster_sparse(outputs) => {
                 Some(Arc::new(dense.to_csr().into()))
             }
             _ => None,

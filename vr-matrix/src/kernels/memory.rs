@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 /// An empty vector with room for `capacity` values, which the caller is about to fill.
-pub(crate) fn mapped_vec<T>(capacity: usize) -> Vec<T> {
+pub fn mapped_vec<T>(capacity: usize) -> Vec<T> {
     let mut vector = Vec::with_capacity(capacity);
     map_pages(vector.spare_capacity_mut());
     vector

@@ -16,8 +16,8 @@ mod x86;
 
 pub(crate) use compress::compress_row;
 pub(crate) use dense::DenseRows;
-pub use memory::map_pages;
-pub(crate) use memory::mapped_vec;
+pub use memory::{map_pages, mapped_vec};
+
 pub use row::{add_scaled, dot, prefetch_value};
 pub(crate) use sparse::SparseRows;
 

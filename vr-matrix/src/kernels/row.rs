@@ -3,6 +3,7 @@
 //! Unlike the other kernels, these do not dispatch. They are plain loops that take on the
 //! instructions of the [`Isa::vectorize`](crate::Isa::vectorize) that they are inlined into.
 
+use super::sparse::{sparse_add, sparse_dot};
 use super::{LINE, check_shape, prefetch};
 use crate::{Element, Matrix, Row};
 
@@ -74,20 +75,11 @@ impl<F: Element> Matrix<'_, F> {
     #[inline(always)]
     pub fn row_dot(&self, row: usize, weights: &[f64]) -> f64 {
         check_shape(weights, self.columns(), 1);
-        let (indices, values) = match self.row(row) {
-            Row::Dense(values) => return dot(values, weights),
-            Row::Sparse(indices, values) => (indices, values),
-        };
-        // SAFETY: a `Csr`'s indices are below its column count, the length of w.
-        let term = |j: u32, x: F| x.as_() * unsafe { *weights.get_unchecked(j as usize) };
-        let ((index_quads, indices), (value_quads, values)) =
-            (indices.as_chunks::<4>(), values.as_chunks::<4>());
-        let mut sums = [0.0; 4];
-        for (indices, values) in index_quads.iter().zip(value_quads) {
-            (0..4).for_each(|k| sums[k] += term(indices[k], values[k]));
+        match self.row(row) {
+            Row::Dense(values) => dot(values, weights),
+            // SAFETY: a `Csr`'s indices are below its column count, the length of w.
+            Row::Sparse(indices, values) => unsafe { sparse_dot(indices, values, weights) },
         }
-        let rest = indices.iter().zip(values).fold(0.0, |sum, (&j, &x)| sum + term(j, x));
-        (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
     }
 
     /// w += `factor` · x.
@@ -96,12 +88,8 @@ impl<F: Element> Matrix<'_, F> {
         check_shape(weights, self.columns(), 1);
         match self.row(row) {
             Row::Dense(values) => add_scaled(factor, values, weights),
-            Row::Sparse(indices, values) => {
-                for (&j, x) in indices.iter().zip(values) {
-                    // SAFETY: a `Csr`'s indices are below its column count, the length of w.
-                    *unsafe { weights.get_unchecked_mut(j as usize) } += factor * x.as_();
-                }
-            }
+            // SAFETY: a `Csr`'s indices are below its column count, the length of w.
+            Row::Sparse(indices, values) => unsafe { sparse_add(factor, indices, values, weights) },
         }
     }
 

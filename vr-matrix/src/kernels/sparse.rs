@@ -76,21 +76,13 @@ impl<F: Element> SparseRows<'_, F> {
 
     fn dots(&self, weights: &[F], out: &mut [F]) {
         assert_eq!(weights.len(), self.matrix.columns);
-        // SAFETY: a `Csr`'s indices are below its column count.
-        let term = |index: u32, value: F| value * unsafe { *weights.get_unchecked(index as usize) };
         for (position, (&row, out)) in self.rows.iter().zip(out).enumerate() {
             let later = self.span(position + 2 * LOOK_AHEAD);
             prefetch(&self.matrix.indices[later.clone()]);
             prefetch(&self.matrix.values[later]);
             let (indices, values) = self.matrix.row(row as usize);
-            let ((index_quads, indices), (value_quads, values)) =
-                (indices.as_chunks::<4>(), values.as_chunks::<4>());
-            let mut sums = [F::zero(); 4];
-            for (indices, values) in index_quads.iter().zip(value_quads) {
-                (0..4).for_each(|k| sums[k] += term(indices[k], values[k]));
-            }
-            indices.iter().zip(values).for_each(|(&index, &value)| sums[0] += term(index, value));
-            *out = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+            // SAFETY: a `Csr`'s indices are below its column count.
+            *out = unsafe { sparse_dot(indices, values, weights) };
         }
     }
 
@@ -98,10 +90,47 @@ impl<F: Element> SparseRows<'_, F> {
         assert_eq!(out.len(), self.matrix.columns);
         for (&row, &slope) in self.rows.iter().zip(slopes) {
             let (indices, values) = self.matrix.row(row as usize);
-            for (&index, &value) in indices.iter().zip(values) {
-                // SAFETY: a `Csr`'s indices are below its column count.
-                *unsafe { out.get_unchecked_mut(index as usize) } += slope * value;
-            }
+            // SAFETY: a `Csr`'s indices are below its column count.
+            unsafe { sparse_add(slope, indices, values, out) };
         }
+    }
+}
+
+/// Σ value · w[index], in the precision of w.
+///
+/// # Safety
+/// Every index is within `weights`.
+#[inline(always)]
+pub(super) unsafe fn sparse_dot<F: Element, W: Element>(
+    indices: &[u32],
+    values: &[F],
+    weights: &[W],
+) -> W {
+    // SAFETY: the caller vouches for the indices.
+    let term = |j: u32, x: F| W::nearest(x.as_()) * unsafe { *weights.get_unchecked(j as usize) };
+    let ((index_quads, indices), (value_quads, values)) =
+        (indices.as_chunks::<4>(), values.as_chunks::<4>());
+    let mut sums = [W::zero(); 4];
+    for (indices, values) in index_quads.iter().zip(value_quads) {
+        (0..4).for_each(|k| sums[k] += term(indices[k], values[k]));
+    }
+    let rest = indices.iter().zip(values).fold(W::zero(), |sum, (&j, &x)| sum + term(j, x));
+    (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
+}
+
+/// w[index] += `factor` · value, in the precision of w.
+///
+/// # Safety
+/// Every index is within `weights`.
+#[inline(always)]
+pub(super) unsafe fn sparse_add<F: Element, W: Element>(
+    factor: W,
+    indices: &[u32],
+    values: &[F],
+    weights: &mut [W],
+) {
+    for (&j, x) in indices.iter().zip(values) {
+        // SAFETY: the caller vouches for the indices.
+        *unsafe { weights.get_unchecked_mut(j as usize) } += factor * W::nearest(x.as_());
     }
 }

@@ -59,7 +59,6 @@ pub(super) struct Lasso {
     /// For softmax, the probabilities of each class.
     probabilities: Vec<Vec<f64>>,
     first_progress: f64,
-
     sweeps: usize,
     /// What a sweep reads, as a share of the data.
     pub(super) sweep_share: f64,
@@ -119,7 +118,6 @@ impl Lasso {
             now: Guess { values, images: vec![vec![0.0; length]; outputs] },
             probabilities: probabilities(problem, scores),
             first_progress: 0.0,
-
             sweeps: 0,
             sweep_share: read as f64 / Costs::of(problem).entries,
         }
