@@ -130,9 +130,13 @@ impl<F: Float> LinearProblem<'_, F> {
             })
         };
         let mut rows = scores.chunks_exact(self.width()).zip(&self.targets).zip(&self.shares);
-        matches!(loss, Loss::Logistic | Loss::Softmax)
-            && self.penalties == Default::default()
+        self.may_lack_a_minimiser()
             && rows.all(|((scores, &y), &share)| share == 0.0 || is_right(scores, y))
+    }
+
+    /// Whether the loss falls for ever along some direction, if classes are even partly separable.
+    pub(crate) fn may_lack_a_minimiser(&self) -> bool {
+        matches!(self.loss, Loss::Logistic | Loss::Softmax) && self.penalties == Default::default()
     }
 
     /// The norm of the smallest subgradient, with respect to the weights of standardised columns.

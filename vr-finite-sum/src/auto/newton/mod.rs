@@ -39,6 +39,8 @@ const STALE_DRIFT: f64 = 0.1;
 const CAUTION: f64 = 4.0;
 /// The share of the tolerance that a lasso spends on margins.
 const MARGIN: f64 = 0.4;
+/// Near a minimum no step changes a score by this much; on the way to infinity each one does.
+const STRIDE: f64 = 0.05;
 
 /// A move, and the change of the gradient along it, in the design's coordinates.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -99,6 +101,8 @@ pub(super) struct Newton {
     is_slow: bool,
     /// What the last step's slope promised.
     gain: f64,
+    /// Whether the weights may be running off to infinity, where the gradient also vanishes.
+    is_striding: bool,
     gram_rows: usize,
     /// About the duality gap, or the gradient norm if there is none.
     error: f64,
@@ -135,6 +139,7 @@ impl Newton {
             age: 0,
             is_slow: false,
             gain: f64::MAX,
+            is_striding: false,
             gram_rows: Costs::of(problem).gram_rows,
             error: f64::MAX,
             record: (f64::MAX, f64::MAX),
@@ -189,7 +194,9 @@ impl Newton {
         problem: &LinearProblem<F>,
         depth: Depth,
     ) -> Option<Assessment> {
-        self.at.as_ref().map(|at| problem.assess_evaluated(&self.x, at, depth))
+        let found = problem.assess_evaluated(&self.x, self.at.as_ref()?, depth);
+        let gradient_norm = found.gradient_norm.filter(|_| !self.is_striding);
+        Some(Assessment { gradient_norm, ..found })
     }
 
     fn measure<F: Float>(&mut self, problem: &LinearProblem<F>, output: usize) {
@@ -279,6 +286,12 @@ impl Newton {
         if rise <= SUFFICIENT_DECREASE * promise.min(0.0) && last_slope.is_finite() {
             self.is_slow |= -promise > SLOW * self.gain;
             self.gain = (-promise / length).max(0.0);
+            self.is_striding = problem.may_lack_a_minimiser()
+                && new
+                    .scores
+                    .iter()
+                    .zip(&old.scores)
+                    .any(|(new, old)| (new - old).abs() > STRIDE * length);
             if self.model != Model::Columns {
                 let y = after.iter().zip(&*before).map(|(after, before)| after - before).collect();
                 self.learn(problem, Secant { s, y });
@@ -341,7 +354,8 @@ impl Newton {
             (self.record, self.idle) = ((objective.min(self.objective), error.min(self.error)), 0);
         }
         let is_endless = self.objective <= self.tolerance && problem.has_no_minimiser(&at.scores);
-        if is_endless || self.objective < 1e-200 {
+        let strides_for_nothing = self.is_striding && self.gain < 1e-10 * self.objective;
+        if is_endless || strides_for_nothing || self.objective < 1e-200 {
             self.idle = PATIENCE;
         }
 
