@@ -57,8 +57,9 @@ impl<'a, F: Element> Batch<'a, F> {
     #[must_use]
     #[inline(always)]
     pub fn followed_by(mut self, next: &'a [u32]) -> Self {
-        if let Rows::Sparse(rows) = &mut self.rows {
-            rows.next = next;
+        match &mut self.rows {
+            Rows::Dense(rows) => rows.next = next,
+            Rows::Sparse(rows) => rows.next = next,
         }
         self
     }

@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::{Kernel, Lanes, check_shape};
+use super::{Kernel, LINE, Lanes, check_shape, prefetch_at};
 use crate::{Element, Isa};
 
 /// X: the rows `rows` of a row-major matrix, each known to lie within `values`.
@@ -11,6 +11,8 @@ pub(crate) struct DenseRows<'a, F> {
     values: &'a [F],
     columns: usize,
     rows: &'a [u32],
+    /// The rows that are expected after these. They are only ever prefetched.
+    pub(crate) next: &'a [u32],
 }
 
 impl<'a, F: Element> DenseRows<'a, F> {
@@ -19,7 +21,7 @@ impl<'a, F: Element> DenseRows<'a, F> {
         let last = rows.iter().fold(0, |last, &row| last.max(row));
         let needed = (last as usize + 1).saturating_mul(columns);
         assert!(rows.is_empty() || needed <= values.len(), "a row is out of range");
-        Self { values, columns, rows }
+        Self { values, columns, rows, next: &[] }
     }
 
     /// out = X·W.
@@ -41,6 +43,16 @@ impl<'a, F: Element> DenseRows<'a, F> {
         match width {
             1 => F::dispatch(isa, RowSum { x: self, slopes, out }),
             _ => F::dispatch(isa, Tiles::<F, true> { x: self, right: slopes, width, out }),
+        }
+    }
+
+    /// Fetches the next rows' cache line at `column`, if a new line starts about there.
+    #[inline(always)]
+    fn fetch_next(&self, column: usize) {
+        if column.is_multiple_of(LINE / size_of::<F>()) {
+            for &row in self.next.iter().take(self.rows.len()) {
+                prefetch_at(self.values, (row as usize).wrapping_mul(self.columns) + column);
+            }
         }
     }
 
@@ -174,6 +186,9 @@ impl<F: Element, const TRANSPOSED: bool> Kernel<F> for Tiles<'_, F, TRANSPOSED> 
         let height = if TRANSPOSED { self.x.columns } else { self.x.rows.len() };
         let pairs_end = self.width - self.width % (2 * L::N);
         for top in (0..height).step_by(if L::MANY_REGISTERS { 8 } else { 4 }) {
+            if TRANSPOSED {
+                self.x.fetch_next(top);
+            }
             // SAFETY: `top` is a row of `out`, and the width is a whole number of vectors.
             unsafe {
                 for left in (0..pairs_end).step_by(2 * L::N) {
