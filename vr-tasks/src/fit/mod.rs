@@ -203,26 +203,37 @@ impl<'a, F: Float> Job<'a, F> {
                     .notice("the classes are separable, and nothing bounds the weights, so no minimiser exists");
                 Status::NotConverged
             }
+            Status::NotConverged if self.penalty == Penalty::NONE && self.may_run_away() => {
+                control
+                    .notice("without a penalty, even partly separable classes have no minimiser");
+                Status::NotConverged
+            }
             status => status,
         })
+    }
+
+    /// Whether the loss can fall for ever, and nothing keeps the weights from following it.
+    fn may_run_away(&self) -> bool {
+        let is_cone = match self.settings.constraint {
+            None | Some(Constraint::NonNegative) => true,
+            Some(Constraint::Box(lower, upper)) => {
+                [lower, upper].iter().all(|bound| *bound == 0.0 || bound.is_infinite())
+            }
+            Some(_) => false,
+        };
+        is_cone
+            && self.penalty.l2 + self.l1 == 0.0
+            && matches!(self.loss, Loss::Logistic | Loss::Softmax)
     }
 
     /// Whether the model separates the classes, and would be better still at twice its size.
     /// Its gradient then vanishes only because the weights are on their way to infinity.
     fn has_no_minimiser(&self, outcome: &Outcome<F>) -> bool {
-        let (x, count) = (outcome.x.as_slice(), self.architecture.weight_count());
-        let doubled: Vec<F> = x.iter().map(|&x| x + x).collect();
-        let may_double = match self.settings.constraint {
-            None | Some(Constraint::NonNegative) => true,
-            Some(Constraint::Box(lower, upper)) => {
-                [lower, upper].iter().all(|b| *b == 0.0 || b.is_infinite())
-            }
-            Some(_) => false,
-        };
-        let is_bounded = self.penalty.l2 + self.l1 > 0.0 || !may_double;
-        if is_bounded || !matches!(self.loss, Loss::Logistic | Loss::Softmax) {
+        if !self.may_run_away() {
             return false;
         }
+        let count = self.architecture.weight_count();
+        let doubled: Vec<F> = outcome.x.iter().map(|&x| x + x).collect();
         let scores = self.architecture.scores(&doubled, self.samples.matrix());
         let rows = scores.chunks_exact(self.architecture.outputs()).zip(self.samples.targets());
         let (mut objective, mut separates) = (self.penalty.value(&doubled[..count]), true);

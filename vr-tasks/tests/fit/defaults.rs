@@ -119,3 +119,15 @@ fn softmax_over_two_classes_is_logistic() {
         .map(|loss| run(&data, &Settings { loss: Some(loss), ..by(Preset::Page) }).model.unwrap());
     assert_eq!((softmax.loss, softmax.layers), (logistic.loss, logistic.layers));
 }
+
+#[rstest]
+#[case::partly_separable(1.0, Status::NotConverged)]
+#[case::overlapping(0.0, Status::Converged)]
+fn weights_that_run_away_have_not_converged(#[case] first_label: f64, #[case] status: Status) {
+    // With a first label of 1, the first column is seen only in positive rows.
+    let values = vec![1.0, 0.0, 1.0, 0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 1.0];
+    let data = dataset(2, values, vec![first_label, 1.0, 1.0, 0.0, 0.0]);
+    let fitted = run(&data, &Settings { l2: Some(0.0), ..Settings::default() });
+    assert_eq!(fitted.report.status, status);
+    assert!(weights(&fitted.model.unwrap()).iter().all(|w| w.abs() < 100.0));
+}
