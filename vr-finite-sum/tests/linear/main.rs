@@ -6,3 +6,4 @@ mod instance;
 mod optimum;
 mod path;
 mod runs;
+mod support;

@@ -44,6 +44,30 @@ impl Factor {
         Self::Cholesky(matrix)
     }
 
+    /// Holds one of the `size` unknowns at zero, as if its row and column had been zero.
+    pub(super) fn remove(&mut self, unknown: usize, size: usize) {
+        let lower = match self {
+            Self::Diagonal(inverses) => return inverses[unknown] = 0.0,
+            Self::Cholesky(lower) => lower,
+        };
+        lower[unknown * size..][..=unknown].fill(0.0);
+        // Givens rotations fold its column of L into the later ones.
+        let mut rotations: Vec<(usize, f64, f64)> = Vec::new();
+        for (i, row) in lower.chunks_exact_mut(size).enumerate().skip(unknown + 1) {
+            if row[i] == 0.0 {
+                continue;
+            }
+            let mut rest = std::mem::take(&mut row[unknown]);
+            for &(j, cos, sin) in &rotations {
+                (row[j], rest) = (cos * row[j] + sin * rest, cos * rest - sin * row[j]);
+            }
+            let tan = rest * row[i];
+            let cos = (1.0 + tan * tan).sqrt().recip();
+            row[i] *= cos;
+            rotations.push((i, cos, cos * tan));
+        }
+    }
+
     /// Overwrites `b` with the solution of Ax = b.
     pub(super) fn solve(&self, b: &mut [f64]) {
         let size = b.len();

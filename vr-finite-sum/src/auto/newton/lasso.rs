@@ -3,6 +3,8 @@
 //! The model is g·Δ + ½ΔᵀHΔ + l1‖w + Δ‖₁. Tall data keep H as a small matrix. Other data apply
 //! it through their columns, at the cost of the working set's entries.
 
+mod support;
+
 use serde::{Deserialize, Serialize};
 use vr_core::Generator;
 use vr_core::nalgebra::{DMatrix, DVector};
@@ -60,7 +62,13 @@ pub(super) struct Lasso {
     probabilities: Vec<Vec<f64>>,
     first_progress: f64,
     sweeps: usize,
-    /// What a sweep reads, as a share of the data.
+    /// The entries that a sweep reads, and that as a share of the data.
+    read: usize,
+    read_share: f64,
+    /// The sweeps before the latest active-set step, and whether the next step is another.
+    settled: usize,
+    is_support_due: bool,
+    /// What the next step reads, as a share of the data.
     pub(super) sweep_share: f64,
 }
 
@@ -111,6 +119,7 @@ impl Lasso {
             Curvature::Bends(_) => problem.rows(),
         };
         let values: Vec<f64> = sets.iter().flatten().map(|coordinate| coordinate.start).collect();
+        let read_share = read as f64 / Costs::of(problem).entries;
         Self {
             orders: sets.iter().map(weights_of).collect(),
             sets,
@@ -119,7 +128,11 @@ impl Lasso {
             probabilities: probabilities(problem, scores),
             first_progress: 0.0,
             sweeps: 0,
-            sweep_share: read as f64 / Costs::of(problem).entries,
+            read,
+            read_share,
+            settled: 0,
+            is_support_due: false,
+            sweep_share: read_share,
         }
     }
 
@@ -135,8 +148,31 @@ impl Lasso {
         }
     }
 
-    /// Minimises over each coordinate in turn, and says whether the model is solved well enough.
+    /// Takes a sweep or an active-set step, and says whether the model is solved well enough.
     pub(super) fn sweep<F: Float>(
+        &mut self,
+        problem: &LinearProblem<F>,
+        curvature: Curvature,
+        generator: &mut Generator,
+    ) -> bool {
+        if std::mem::take(&mut self.is_support_due) {
+            self.solve_support(problem, curvature);
+            (self.settled, self.sweep_share) = (self.sweeps, self.read_share);
+            return false;
+        }
+        let is_solved = self.descend(problem, curvature, generator);
+        let Some(cost) = self.support_cost(curvature) else { return is_solved };
+        // Waiting until the sweeps have cost as much at most doubles the work on an easy model.
+        self.is_support_due =
+            (self.sweeps - self.settled) as f64 >= cost && self.sweeps < MAX_SWEEPS;
+        if self.is_support_due {
+            self.sweep_share = cost * self.read_share;
+        }
+        is_solved && !self.is_support_due
+    }
+
+    /// Minimises over each coordinate in turn, and says whether that has stopped paying.
+    fn descend<F: Float>(
         &mut self,
         problem: &LinearProblem<F>,
         curvature: Curvature,
@@ -155,8 +191,7 @@ impl Lasso {
             // Softmax couples the classes only through the mean change of a row's scores.
             let own = self.probabilities.get(output).map_or(&[][..], Vec::as_slice);
             add_products(-1.0, own, image, &mut mean);
-            let rows = own.iter().zip(&mean).zip(problem.shares());
-            let coupling: Vec<f64> = rows.map(|((p, mean), share)| share * p * mean).collect();
+            let coupling = coupling(problem, own, &mean);
             Isa::best().vectorize(
                 #[inline(always)]
                 || {
@@ -197,7 +232,7 @@ impl Lasso {
         self.sweeps += 1;
         self.first_progress = self.first_progress.max(progress);
         // Cheap sweeps may go on until they have cost as much as the pass that they might save.
-        let has_paid = self.sweeps as f64 * self.sweep_share >= 1.0;
+        let has_paid = self.sweeps as f64 * self.read_share >= 1.0;
         let enough = if has_paid { ROUGH } else { EXACT };
         if progress <= enough * self.first_progress || !progress.is_finite() {
             return true;
@@ -283,7 +318,12 @@ impl Lasso {
         for (output, image) in guess.images.iter().enumerate() {
             let squares =
                 image.iter().enumerate().map(|(row, z)| match self.probabilities.get(output) {
-                    Some(own) => problem.shares()[row] * own[row] * (z - mean[row]).powi(2),
+                    Some(own) => {
+                        // Caution may have raised a bend above p(1 − p).
+                        let weight = problem.shares()[row] * own[row];
+                        let caution = bends[output][row] - weight * (1.0 - own[row]);
+                        weight * (z - mean[row]).powi(2) + caution * z * z
+                    }
                     None => bends[output][row] * z * z,
                 });
             sum += 0.5 * squares.sum::<f64>();
@@ -331,6 +371,12 @@ fn mean_change(probabilities: &[Vec<f64>], images: &[Vec<f64>]) -> Vec<f64> {
         .zip(images)
         .for_each(|(own, image)| add_products(1.0, own, image, &mut mean));
     mean
+}
+
+/// What the other classes' part of the mean change takes off one class's slope in each row.
+fn coupling<F: Float>(problem: &LinearProblem<F>, own: &[f64], others: &[f64]) -> Vec<f64> {
+    let rows = own.iter().zip(others).zip(problem.shares());
+    rows.map(|((p, mean), share)| share * p * mean).collect()
 }
 
 fn add_products(factor: f64, a: &[f64], b: &[f64], out: &mut [f64]) {
