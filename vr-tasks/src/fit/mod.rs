@@ -156,7 +156,11 @@ impl<'a, F: Float> Job<'a, F> {
             control.notice(format!("l2 {l2:.4e}, which is 1/{divisor}"));
         }
         // Few rows make few steps a pass, so they are given more passes.
-        let generous = (4e6 / matrix.rows() as f64).ceil().max(1000.0);
+        let mut generous = (4e6 / matrix.rows() as f64).ceil().max(1000.0);
+        if settings.method == MethodKind::Auto && settings.l1 > Some(0.0) {
+            // A lasso's sweeps read the columns once for each output.
+            generous *= outputs as f64;
+        }
         let (tolerance, passes) = match (architecture.is_linear(), size_of::<F>()) {
             (false, _) => (0.0, 10.0),
             (true, 4) => (1e-4, generous),
