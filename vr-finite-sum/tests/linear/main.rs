@@ -7,3 +7,4 @@ mod optimum;
 mod path;
 mod runs;
 mod support;
+mod wide;

@@ -2,7 +2,7 @@
 
 use vr_core::rand::RngExt;
 use vr_core::{Buffer, Generator};
-use vr_matrix::{Batch, Isa, Row, dot};
+use vr_matrix::{Batch, Isa, Matrix, Row, dot};
 use vr_models::{Float, Loss};
 
 use crate::auto::cost::Costs;
@@ -13,6 +13,34 @@ const PANEL: (usize, usize) = (48, 64);
 
 /// For each output, each row's share times the loss's second derivative.
 pub(super) type Bends = Vec<Vec<f64>>;
+
+/// The rows of the design or of its transpose, in `f64`.
+pub(super) enum Lines<'p, 'a, F: Float> {
+    Rows(&'p LinearProblem<'a, F>, RowBuffer),
+    Columns(&'p Matrix<'static, F>, Vec<f64>),
+}
+
+impl<'p, F: Float> Lines<'p, '_, F> {
+    pub(super) fn columns(problem: &'p LinearProblem<F>) -> Self {
+        Self::Columns(problem.design_columns(), Vec::new())
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&mut self, line: usize) -> Row<'_, f64> {
+        match self {
+            Self::Rows(problem, buffer) => problem.design_row(line, buffer),
+            Self::Columns(columns, values) => {
+                let column = columns.row(line);
+                values.clear();
+                values.extend(column.values().iter().map(|x| x.wide()));
+                match column {
+                    Row::Dense(_) => Row::Dense(values),
+                    Row::Sparse(indices, _) => Row::Sparse(indices, values),
+                }
+            }
+        }
+    }
+}
 
 /// Brings `bends` up to date with `scores`. [`Loss::bend`] explains `caution`.
 pub(super) fn update<F: Float>(
@@ -64,7 +92,6 @@ pub(super) fn gram<F: Float>(
     count: usize,
     generator: &mut Generator,
 ) -> Vec<f64> {
-    let (costs, terms) = (Costs::of(problem), problem.terms());
     let mut all = bends.iter().copied().enumerate().filter(|&(_, bend)| bend > 0.0);
     let mut some;
     let rows: &mut dyn Iterator<Item = (usize, f64)> =
@@ -74,11 +101,27 @@ pub(super) fn gram<F: Float>(
         } else {
             &mut all
         };
+    let lines = Lines::Rows(problem, RowBuffer::default());
+    outer_products(problem, (lines, problem.terms()), rows)
+}
+
+/// Σ `weights`ⱼ cⱼcⱼᵀ over the columns cⱼ of the design, in full and row-major.
+pub(super) fn kernel<F: Float>(problem: &LinearProblem<F>, weights: &[f64]) -> Vec<f64> {
+    let mut columns = weights.iter().copied().enumerate();
+    outer_products(problem, (Lines::columns(problem), problem.rows()), &mut columns)
+}
+
+/// The weighted sum of the outer products of some of the `lines`, which are `terms` long.
+fn outer_products<F: Float>(
+    problem: &LinearProblem<F>,
+    (lines, terms): (Lines<F>, usize),
+    rows: &mut dyn Iterator<Item = (usize, f64)>,
+) -> Vec<f64> {
     let mut gram = vec![0.0; terms * terms];
-    if costs.gram_is_sparse {
-        add_sparse(problem, rows, &mut gram);
+    if Costs::of(problem).gram_is_sparse {
+        add_sparse((lines, terms), rows, &mut gram);
     } else {
-        add_dense(problem, rows, &mut gram);
+        add_dense((lines, terms), rows, &mut gram);
     }
     for i in 0..terms {
         (0..i).for_each(|j| gram[j * terms + i] = gram[i * terms + j]);
@@ -106,13 +149,12 @@ fn sample<F: Float>(
 
 /// Fills the lower triangle, entry by entry.
 fn add_sparse<F: Float>(
-    problem: &LinearProblem<F>,
+    (mut lines, terms): (Lines<F>, usize),
     rows: impl Iterator<Item = (usize, f64)>,
     gram: &mut [f64],
 ) {
-    let (terms, mut buffer) = (problem.terms(), RowBuffer::default());
     for (row, weight) in rows {
-        let Row::Sparse(indices, values) = problem.design_row(row, &mut buffer) else { continue };
+        let Row::Sparse(indices, values) = lines.get(row) else { continue };
         for (count, (&i, x)) in (1..).zip(indices.iter().zip(values)) {
             let (out, factor) = (&mut gram[i as usize * terms..][..terms], weight * x);
             Row::Sparse(&indices[..count], &values[..count]).for_each(|j, x| out[j] += factor * x);
@@ -122,17 +164,16 @@ fn add_sparse<F: Float>(
 
 /// Fills the lower triangle, by products of panels.
 fn add_dense<F: Float>(
-    problem: &LinearProblem<F>,
+    (mut lines, terms): (Lines<F>, usize),
     mut rows: impl Iterator<Item = (usize, f64)>,
     gram: &mut [f64],
 ) {
-    let terms = problem.terms();
     let (width, height) = (PANEL.0.min(terms.next_multiple_of(8)).max(8), PANEL.1);
     let count = terms.div_ceil(width);
     let pairs = || (0..count).flat_map(|a| (0..=a).map(move |b| (a, b)));
     let mut panels = vec![Buffer::zeros(height * width); count];
     let mut tiles: Vec<Buffer> = pairs().map(|_| Buffer::zeros(width * width)).collect();
-    let (mut buffer, mut full) = (RowBuffer::default(), vec![0.0; count * width]);
+    let mut full = vec![0.0; count * width];
     let positions: Vec<u32> = (0..height as u32).collect();
     let mut block = Vec::with_capacity(height);
     loop {
@@ -145,7 +186,7 @@ fn add_dense<F: Float>(
             #[inline(always)]
             || {
                 for (position, &(row, weight)) in block.iter().enumerate() {
-                    let values = match problem.design_row(row, &mut buffer) {
+                    let values = match lines.get(row) {
                         Row::Dense(values) => values,
                         sparse => {
                             full.fill(0.0);

@@ -7,6 +7,7 @@
 mod curvature;
 mod factor;
 mod hessian;
+mod kernel;
 mod lasso;
 mod smooth;
 
@@ -205,7 +206,7 @@ impl Newton {
         match &mut self.model {
             Model::Smooth(smooth) => {
                 let gram = Costs::of(problem).has_gram.then(gram);
-                smooth.measure(problem, &self.x, (output, bends), gram);
+                smooth.measure(problem, &self.x, (output, &self.bends), gram);
             }
             Model::Grams(grams) => {
                 grams.truncate(output);
@@ -367,10 +368,12 @@ impl Newton {
     /// Measures the curvature again if that is worth its cost, and otherwise aims.
     fn plan<F: Float>(&mut self, problem: &LinearProblem<F>) {
         let (costs, Some(at)) = (Costs::of(problem), &self.at) else { return };
-        let is_due = f64::from(self.age) * costs.pass >= 0.5 * costs.measure(self.gram_rows);
+        let spent = f64::from(self.age) * (costs.pass + costs.kernel_solves);
+        let is_due = spent >= 0.5 * costs.measure(self.gram_rows);
         let has_drifted = || hessian::drift(problem, &at.scores, &self.bends) > STALE_DRIFT;
-        // A diagonal is too rough to gain from small changes, and secants would be lost.
-        let may_gain = costs.has_gram || self.age >= 50;
+        // A diagonal or a shared kernel is too rough to gain from small changes, and secants
+        // would be lost.
+        let may_gain = costs.has_gram || costs.kernels == problem.outputs() || self.age >= 50;
         if self.bends.is_empty() || self.model == Model::Columns || is_due && has_drifted() {
             self.plan_measuring(problem);
         } else if is_due && self.is_slow && may_gain {

@@ -8,8 +8,11 @@ use vr_matrix::{Isa, add_scaled, dot};
 use vr_models::Float;
 
 use super::factor::Factor;
+use super::hessian::Bends;
+use super::kernel::Kernel;
 use super::{Secant, output_of};
 use crate::LinearProblem;
+use crate::auto::cost::Costs;
 
 /// The most secants that are remembered. On wide data they are dear beside a pass.
 const MEMORY: usize = 40;
@@ -18,19 +21,35 @@ const MEMORY_IF_WIDE: usize = 12;
 /// An estimate of the inverse Hessian, in the design's coordinates.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 pub(super) struct Smooth {
-    factors: Vec<Factor>,
+    /// One for each output, or one for all.
+    inverses: Vec<Inverse>,
     /// Each with its s·y, oldest first.
     secants: VecDeque<(Secant, f64)>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+enum Inverse {
+    Factor(Factor),
+    Kernel(Kernel),
+}
+
+impl Inverse {
+    fn apply<F: Float>(&self, problem: &LinearProblem<F>, vector: &mut [f64]) {
+        match self {
+            Self::Factor(factor) => factor.solve(vector),
+            Self::Kernel(kernel) => kernel.solve(problem, vector),
+        }
+    }
+}
+
 impl Smooth {
     /// Takes in the loss's curvature for one output: its `gram` if there is one, and else the
-    /// diagonal that follows from its `bends`. Outputs come in order.
+    /// kernel or diagonal that follows from its `bends`. Outputs come in order.
     pub(super) fn measure<F: Float>(
         &mut self,
         problem: &LinearProblem<F>,
         x: &[f64],
-        (output, bends): (usize, &[f64]),
+        (output, bends): (usize, &Bends),
         gram: Option<Vec<f64>>,
     ) {
         let penalty = problem.penalties().smooth();
@@ -38,12 +57,22 @@ impl Smooth {
         ridge.iter_mut().for_each(|w| *w = penalty.bend(*w));
         ridge.resize(problem.terms(), 0.0);
         self.secants.clear();
-        self.factors.truncate(output);
-        self.factors.push(if let Some(gram) = gram {
-            Factor::cholesky(gram, &ridge)
+        self.inverses.truncate(output);
+        let kernels = Costs::of(problem).kernels;
+        self.inverses.push(if let Some(gram) = gram {
+            Inverse::Factor(Factor::cholesky(gram, &ridge))
+        } else if kernels == 0 {
+            let squares = problem.weighted_squares(&bends[output]).into_iter();
+            let diagonal = squares.zip(ridge).map(|(square, ridge)| square + ridge);
+            Inverse::Factor(Factor::of_diagonal(diagonal))
+        } else if kernels == bends.len() {
+            Inverse::Kernel(Kernel::new(problem, &bends[output], &ridge))
+        } else if output == 0 {
+            let mut mean = vec![0.0; problem.rows()];
+            bends.iter().for_each(|own| add_scaled(1.0 / bends.len() as f64, own, &mut mean));
+            Inverse::Kernel(Kernel::new(problem, &mean, &ridge))
         } else {
-            let squares = problem.weighted_squares(bends).into_iter();
-            Factor::of_diagonal(squares.zip(ridge).map(|(square, ridge)| square + ridge))
+            return;
         });
     }
 
@@ -51,7 +80,8 @@ impl Smooth {
     pub(super) fn learn(&mut self, secant: Secant) {
         let curvature = Isa::best().vectorize(|| dot(&secant.s, &secant.y));
         if curvature > 1e-300 {
-            let is_wide = matches!(self.factors.first(), Some(Factor::Diagonal(_)));
+            let is_wide =
+                matches!(self.inverses.first(), Some(Inverse::Factor(Factor::Diagonal(_))));
             if self.secants.len() == if is_wide { MEMORY_IF_WIDE } else { MEMORY } {
                 self.secants.pop_front();
             }
@@ -87,12 +117,12 @@ impl Smooth {
     }
 
     fn precondition<F: Float>(&self, problem: &LinearProblem<F>, vector: &mut [f64]) {
-        if let [factor] = &self.factors[..] {
-            return factor.solve(vector);
+        if problem.outputs() == 1 {
+            return self.inverses[0].apply(problem, vector);
         }
-        for (output, factor) in self.factors.iter().enumerate() {
+        for (output, inverse) in (0..problem.outputs()).zip(self.inverses.iter().cycle()) {
             let mut part = output_of(vector, output, problem.width());
-            factor.solve(&mut part);
+            inverse.apply(problem, &mut part);
             let entries = vector.iter_mut().skip(output).step_by(problem.width());
             entries.zip(part).for_each(|(entry, solved)| *entry = solved);
         }
