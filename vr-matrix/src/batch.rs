@@ -1,6 +1,6 @@
 //! Chosen rows of a matrix, and their two products.
 
-use crate::kernels::{DenseRows, LINE, SparseRows};
+use crate::kernels::{DenseRows, LINE, SparseRows, transpose};
 use crate::{Element, Isa, Matrix};
 
 /// The width at which the kernels store `outputs` columns: 1, or whole cache lines.
@@ -10,6 +10,17 @@ use crate::{Element, Isa, Matrix};
 /// ```
 pub fn padded_width<F: Element>(outputs: usize) -> usize {
     if outputs == 1 { 1 } else { outputs.next_multiple_of(LINE / size_of::<F>()) }
+}
+
+impl Isa {
+    /// `out` = `matrix`ᵀ, for a row-major matrix both of whose sizes come from [`padded_width`].
+    ///
+    /// # Panics
+    /// If they do not, or `out` has another length.
+    #[inline(always)]
+    pub fn transpose<F: Element>(self, matrix: &[F], columns: usize, out: &mut [F]) {
+        transpose(self, matrix, columns, out);
+    }
 }
 
 /// X: some rows of a matrix, in any order and with any repeats.

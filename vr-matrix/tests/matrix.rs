@@ -139,3 +139,23 @@ fn wrong_shapes_and_infinite_values_are_refused() {
         Err(MatrixError::Shape { rows: 2, columns: 2, values: 1 })
     );
 }
+
+fn transposes_match<F: Element>() {
+    for (rows, columns) in [(1, 20), (20, 1), (10, 10), (40, 17), (17, 128)] {
+        let (rows, columns) = (padded_width::<F>(rows), padded_width::<F>(columns));
+        let matrix: Vec<F> = (0..rows * columns).map(|at| F::nearest(at as f64)).collect();
+        let expected: Vec<F> =
+            (0..matrix.len()).map(|at| matrix[at % rows * columns + at / rows]).collect();
+        for isa in Isa::available() {
+            let mut out = vec![F::nan(); matrix.len()];
+            isa.transpose(&matrix, columns, &mut out);
+            assert_eq!(out, expected, "{} {rows}x{columns}", isa.name());
+        }
+    }
+}
+
+#[test]
+fn transposes_match_a_plain_loop_on_every_instruction_set() {
+    transposes_match::<f32>();
+    transposes_match::<f64>();
+}

@@ -1,6 +1,6 @@
 //! The same pairings, chosen at run time.
 
-use vr_core::{Error, Real, Step};
+use vr_core::{Descent, Error, Real, Step};
 
 use crate::metric::Quadratic;
 use crate::regularisers::Elastic;
@@ -91,6 +91,7 @@ pub enum PairingError {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant is named after its step")]
 pub enum AnyStep<F: Real = f64> {
+    Descent(Descent),
     Separable(Separable<F>),
     Projected(Projected<F>),
     Grouped(Grouped<F>),
@@ -110,7 +111,9 @@ impl<F: Real> AnyStep<F> {
             penalty: penalty.name(),
             constraint: constraint.name(),
         };
+        let is_smooth = penalty == Penalty::None && constraint == Constraint::None;
         let step = match geometry {
+            Geometry::Euclidean if is_smooth => return Ok(Self::Descent(Descent)),
             Geometry::Euclidean => Self::quadratic(Euclidean, penalty, constraint),
             Geometry::Diagonal(weights) => Self::quadratic(Diagonal(weights), penalty, constraint),
             Geometry::Entropy => Self::entropic(penalty, constraint),
@@ -167,6 +170,7 @@ impl<F: Real> AnyStep<F> {
 macro_rules! on_step {
     ($any:expr, $step:ident => $call:expr) => {
         match $any {
+            AnyStep::Descent($step) => $call,
             AnyStep::Separable($step) => $call,
             AnyStep::Projected($step) => $call,
             AnyStep::Grouped($step) => $call,

@@ -106,7 +106,7 @@ impl<F: Float> Workspace<F> {
             add_row_sum(slopes, &mut out[slot.intercepts.clone()]);
 
             let transposed = &mut self.transposed_weights[..slot.weights.len()];
-            transpose(&x[slot.weights.clone()], slot.width, transposed);
+            Isa::best().transpose(&x[slot.weights.clone()], slot.width, transposed);
             let input_slopes = &mut self.input_slopes[..inputs.len()];
             Batch::of_dense(slopes, slot.width, rows).multiply(transposed, columns, input_slopes);
             for (input, &slope) in inputs.iter_mut().zip(&*input_slopes) {
@@ -283,27 +283,5 @@ fn add_row_sum<F: Float>(matrix: &[F], sum: &mut [F]) {
 fn add<F: Float>(target: &mut [F], more: &[F]) {
     for (target, more) in target.as_chunks_mut::<8>().0.iter_mut().zip(more.as_chunks::<8>().0) {
         *target = std::array::from_fn(|lane| target[lane] + more[lane]);
-    }
-}
-
-#[inline(always)]
-fn transpose<F: Float>(matrix: &[F], columns: usize, out: &mut [F]) {
-    let rows = matrix.len() / columns;
-    if !rows.is_multiple_of(8) || !columns.is_multiple_of(8) {
-        // Padding leaves only one other shape: a single row or column.
-        return out.copy_from_slice(matrix);
-    }
-    // Blocks of 8 × 8 become shuffles.
-    for top in (0..rows).step_by(8) {
-        for left in (0..columns).step_by(8) {
-            let mut block = [[F::zero(); 8]; 8];
-            for (row, values) in block.iter_mut().enumerate() {
-                values.copy_from_slice(&matrix[(top + row) * columns + left..][..8]);
-            }
-            for column in 0..8 {
-                let values: [F; 8] = std::array::from_fn(|row| block[row][column]);
-                out[(left + column) * rows + top..][..8].copy_from_slice(&values);
-            }
-        }
     }
 }

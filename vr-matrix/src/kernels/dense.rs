@@ -120,7 +120,8 @@ impl<F: Element> Dots<'_, F> {
         }
         for level in 1..=L::N.ilog2() {
             for pair in 0..L::N >> level {
-                sums[pair] = lanes.pair_sums(sums[2 * pair], sums[2 * pair + 1]);
+                let [even, odd] = lanes.unzip(sums[2 * pair], sums[2 * pair + 1]);
+                sums[pair] = lanes.add(even, odd);
             }
         }
         // SAFETY: `out` has one entry for each row.

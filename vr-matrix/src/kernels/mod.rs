@@ -11,6 +11,7 @@ mod portable;
 mod row;
 mod sparse;
 mod sparse_wide;
+mod transpose;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -20,6 +21,7 @@ pub use memory::{map_pages, mapped_vec};
 
 pub use row::{add_scaled, dot, prefetch_value};
 pub(crate) use sparse::SparseRows;
+pub(crate) use transpose::transpose;
 
 use crate::isa::Token;
 use crate::{Element, Isa};
@@ -42,8 +44,8 @@ pub trait Lanes<F>: Copy {
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     /// a·b + c.
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
-    /// a₀ + a₁, a₂ + a₃, …, then b₀ + b₁, b₂ + b₃, ….
-    fn pair_sums(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    /// The even lanes of a and then b, and their odd lanes.
+    fn unzip(self, a: Self::Vector, b: Self::Vector) -> [Self::Vector; 2];
 
     /// Reads `count` ≤ `N` values; the other lanes are zero.
     ///

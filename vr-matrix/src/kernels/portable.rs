@@ -34,8 +34,8 @@ impl<F: Element> Lanes<F> for Portable {
     }
 
     #[inline(always)]
-    fn pair_sums(self, a: [F; 4], b: [F; 4]) -> [F; 4] {
-        [a[0] + a[1], a[2] + a[3], b[0] + b[1], b[2] + b[3]]
+    fn unzip(self, a: [F; 4], b: [F; 4]) -> [[F; 4]; 2] {
+        [[a[0], a[2], b[0], b[2]], [a[1], a[3], b[1], b[3]]]
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Lanes for AVX2 and AVX-512.
 //!
 //! pulp supplies detection and dispatch. Its portable operations lack inlined masked loads,
-//! ordered pairwise sums and compression, which the kernels' speed rests on.
+//! ordered shuffles and compression, which the kernels' speed rests on.
 
 use std::arch::x86_64::*;
 use std::marker::PhantomData;
@@ -35,7 +35,7 @@ macro_rules! impl_lanes {
     (
         $token:ty, $float:ty, $vector:ty,
         $splat:ident, $add:ident, $mul_add:ident, $load:ident, $store:ident,
-        pair_sums: |$a:ident, $b:ident| $pair_sums:expr,
+        unzip: |$a:ident, $b:ident| $unzip:expr,
         masked: |$address:ident, $count:ident, $value:ident| ($load_first:expr, $store_first:expr),
         $(compress: |$lanes:ident, $first:ident, $indices:ident, $values:ident| $compress:expr,)?
     ) => {
@@ -63,9 +63,9 @@ macro_rules! impl_lanes {
             }
 
             #[inline(always)]
-            fn pair_sums(self, $a: $vector, $b: $vector) -> $vector {
+            fn unzip(self, $a: $vector, $b: $vector) -> [$vector; 2] {
                 // SAFETY: see the macro.
-                unsafe { $pair_sums }
+                unsafe { $unzip }
             }
 
             #[inline(always)]
@@ -102,10 +102,10 @@ macro_rules! impl_lanes {
 impl_lanes! {
     V4, f32, __m512,
     _mm512_set1_ps, _mm512_add_ps, _mm512_fmadd_ps, _mm512_loadu_ps, _mm512_storeu_ps,
-    pair_sums: |a, b| {
+    unzip: |a, b| {
         let even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
         let odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
-        _mm512_add_ps(_mm512_permutex2var_ps(a, even, b), _mm512_permutex2var_ps(a, odd, b))
+        [_mm512_permutex2var_ps(a, even, b), _mm512_permutex2var_ps(a, odd, b)]
     },
     masked: |address, count, value| (
         _mm512_maskz_loadu_ps(first_bits(count), address),
@@ -124,10 +124,10 @@ impl_lanes! {
 impl_lanes! {
     V4, f64, __m512d,
     _mm512_set1_pd, _mm512_add_pd, _mm512_fmadd_pd, _mm512_loadu_pd, _mm512_storeu_pd,
-    pair_sums: |a, b| {
+    unzip: |a, b| {
         let even = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
         let odd = _mm512_add_epi64(even, _mm512_set1_epi64(1));
-        _mm512_add_pd(_mm512_permutex2var_pd(a, even, b), _mm512_permutex2var_pd(a, odd, b))
+        [_mm512_permutex2var_pd(a, even, b), _mm512_permutex2var_pd(a, odd, b)]
     },
     masked: |address, count, value| (
         _mm512_maskz_loadu_pd(first_bits(count) as u8, address),
@@ -143,13 +143,17 @@ impl_lanes! {
     },
 }
 
-// AVX2's horizontal add works within halves; the permutation puts its quarters in order.
+// AVX2's shuffles work within halves; the permutation puts its quarters in order.
 impl_lanes! {
     V3, f32, __m256,
     _mm256_set1_ps, _mm256_add_ps, _mm256_fmadd_ps, _mm256_loadu_ps, _mm256_storeu_ps,
-    pair_sums: |a, b| {
-        let quarters = _mm256_castps_pd(_mm256_hadd_ps(a, b));
-        _mm256_castpd_ps(_mm256_permute4x64_pd(quarters, 0b11_01_10_00))
+    unzip: |a, b| {
+        let even = _mm256_castps_pd(_mm256_shuffle_ps(a, b, 0b10_00_10_00));
+        let odd = _mm256_castps_pd(_mm256_shuffle_ps(a, b, 0b11_01_11_01));
+        [
+            _mm256_castpd_ps(_mm256_permute4x64_pd(even, 0b11_01_10_00)),
+            _mm256_castpd_ps(_mm256_permute4x64_pd(odd, 0b11_01_10_00)),
+        ]
     },
     masked: |address, count, value| (
         _mm256_maskload_ps(address, first_words(count)),
@@ -160,7 +164,10 @@ impl_lanes! {
 impl_lanes! {
     V3, f64, __m256d,
     _mm256_set1_pd, _mm256_add_pd, _mm256_fmadd_pd, _mm256_loadu_pd, _mm256_storeu_pd,
-    pair_sums: |a, b| _mm256_permute4x64_pd(_mm256_hadd_pd(a, b), 0b11_01_10_00),
+    unzip: |a, b| [
+        _mm256_permute4x64_pd(_mm256_unpacklo_pd(a, b), 0b11_01_10_00),
+        _mm256_permute4x64_pd(_mm256_unpackhi_pd(a, b), 0b11_01_10_00),
+    ],
     masked: |address, count, value| (
         _mm256_maskload_pd(address, first_words(2 * count)),
         _mm256_maskstore_pd(address, first_words(2 * count), value)
