@@ -9,8 +9,18 @@ const GOOD_REVIEWS: u32 = 4;
 
 /// Remembers the best state of a run, and shortens the step whenever a review fails to improve
 /// on it. That repairs a step that was too long, and anneals the noise of one that was right.
+///
+/// ```
+/// use vr_core::{Assessment, Guard};
+///
+/// let at = |objective| Assessment { objective: Some(objective), ..Assessment::default() };
+/// let mut guard = Guard::new(1.0, f64::EPSILON);
+/// assert!(guard.judge(at(5.0), || "start").is_none());
+/// assert_eq!(guard.judge(at(6.0), || "worse"), Some(&("start", at(5.0))));
+/// assert_eq!(guard.step(), 0.5);
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Guard<State> {
+pub struct Guard<State> {
     best: Option<(State, Assessment)>,
     longest_step: f64,
     step: f64,
@@ -20,16 +30,19 @@ pub(crate) struct Guard<State> {
 }
 
 impl<State> Guard<State> {
-    pub(crate) fn new(step: f64, epsilon: f64) -> Self {
+    /// A guard that starts at `step`, and never exceeds it. Objectives are computed in a float
+    /// type with this `epsilon`.
+    pub fn new(step: f64, epsilon: f64) -> Self {
         Self { best: None, longest_step: step, step, good_reviews: 0, rounding: 8.0 * epsilon }
     }
 
-    pub(crate) fn step(&self) -> f64 {
+    /// The step to take now.
+    pub fn step(&self) -> f64 {
         self.step
     }
 
     /// Takes the present `state` as the best so far, or else returns the best, to go back to.
-    pub(crate) fn judge(
+    pub fn judge(
         &mut self,
         found: Assessment,
         state: impl FnOnce() -> State,

@@ -28,7 +28,7 @@
 //! | get parameters with a guarantee | [`Constants`] and [`Plan`] |
 //! | observe, cancel, checkpoint | [`Run`] and [`Limits`] |
 //! | take the steps yourself | [`Recursive`] and [`Solver::step`] |
-//! | build a new algorithm | [`Estimator`], [`Iterate`], [`Clock`], [`Step`], [`Solver`] |
+//! | build a new algorithm | [`Estimator`], [`Iterate`], [`Clock`], [`Step`], [`Solver`], [`Guard`] |
 //!
 //! Equation and theorem numbers are those of Liang Zhang, *Variance Reduction for Non-Convex
 //! Stochastic Optimization* (ETH Zürich, 2021).
@@ -37,6 +37,7 @@ mod closures;
 mod diagnostics;
 mod error;
 mod estimator;
+pub mod full_batch;
 mod guard;
 mod method;
 mod oracle;
@@ -55,6 +56,7 @@ pub use closures::{FiniteSum, Stream};
 pub use diagnostics::{Estimates, Mismatch, Survey, check_gradient};
 pub use error::Error;
 pub use estimator::{Estimator, two_points};
+pub use guard::Guard;
 pub use method::{Method, Preset};
 pub use oracle::Oracle;
 pub use plan::{Bias, Constants, Goal, Plan, PlanError, Setup, Theorem};

@@ -8,25 +8,31 @@ const SEARCHES: usize = 24;
 /// Bounds the doublings and halvings of one search.
 const MAX_TRIALS: usize = 128;
 
-/// Estimates 1/(2L), where L is the curvature of batches of `size` samples in the geometry of
-/// the problem's step. It needs only gradients. Also returns how many it took.
-pub(crate) fn probe_step<O: Oracle<F>, S: Step<F>, F: Real>(
-    problem: &mut Problem<O, S, F>,
-    start: &[F],
-    size: usize,
-    mut generator: Generator,
-) -> (f64, u64) {
-    let zeros = || Buffer::zeros(start.len());
-    let (x, next) = (start.into(), zeros());
-    let mut probe = Probe { problem, x, next, gradient: zeros(), change: zeros(), batches: 0 };
-    let mut found: Vec<f64> = Vec::with_capacity(SEARCHES);
-    for _ in 0..SEARCHES {
-        let Problem { oracle, batch, .. } = &mut *probe.problem;
-        oracle.draw(&mut generator, size, batch);
-        found.extend(probe.search(found.last().copied().unwrap_or(1.0)));
+impl<O: Oracle<F>, S: Step<F>, F: Real> Problem<O, S, F> {
+    /// Estimates 1/(2L) near `start`, where L is the curvature of batches of `size` samples in
+    /// the geometry of the step. It needs only gradients. Also returns how many it took.
+    ///
+    /// ```
+    /// use vr_core::{FiniteSum, Problem, generator};
+    ///
+    /// let mut problem = Problem::new(FiniteSum::new(1, |x, _, mut g| g[0] = 100.0 * x[0]));
+    /// let (step, _) = problem.probe_step(&[1.0], 1, generator(0, 0));
+    /// assert!((0.0025..=0.005).contains(&step));
+    /// ```
+    pub fn probe_step(&mut self, start: &[F], size: usize, mut generator: Generator) -> (f64, u64) {
+        let zeros = || Buffer::zeros(start.len());
+        let (x, next) = (start.into(), zeros());
+        let mut probe =
+            Probe { problem: self, x, next, gradient: zeros(), change: zeros(), batches: 0 };
+        let mut found: Vec<f64> = Vec::with_capacity(SEARCHES);
+        for _ in 0..SEARCHES {
+            let Problem { oracle, batch, .. } = &mut *probe.problem;
+            oracle.draw(&mut generator, size, batch);
+            found.extend(probe.search(found.last().copied().unwrap_or(1.0)));
+        }
+        found.sort_by(f64::total_cmp);
+        (found.get(found.len() / 4).copied().unwrap_or(1.0), probe.batches * size as u64)
     }
-    found.sort_by(f64::total_cmp);
-    (found.get(found.len() / 4).copied().unwrap_or(1.0), probe.batches * size as u64)
 }
 
 struct Probe<'a, O: Oracle<F>, S, F: Real> {

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::guard::Guard;
 use crate::method::needs_finite_sum;
-use crate::probe::probe_step;
 use crate::{
     Assessment, BatchSize, Buffer, Clock, Depth, Error, Estimator, Iterate, Limits, Method, Oracle,
     Outcome, Parameters, Problem, RandomIterate, Real, Run, Schedule, Solver, Step, Trail, Work,
@@ -69,7 +68,7 @@ impl<F: Real> Recursive<F> {
         let mut solver = Self::with_schedule(problem, start, parameters, method.seed)?;
         if !method.has_step() {
             let generator = generator(method.seed, 1);
-            let (step, gradients) = probe_step(problem, solver.x(), parameters.batch(), generator);
+            let (step, gradients) = problem.probe_step(solver.x(), parameters.batch(), generator);
             solver.clock.step_factor = step;
             solver.first_step *= step;
             solver.work.extra_gradients += gradients;

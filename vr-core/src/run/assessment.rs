@@ -31,6 +31,8 @@ pub struct Assessment {
     pub climb: Option<f64>,
     /// At the start of such a run, the most that the noise of stable steps could climb.
     pub climb_scale: Option<f64>,
+    /// A reason to stop here that only the solver can see, such as [`Status::Cycling`].
+    pub fault: Option<Status>,
 }
 
 impl Assessment {
@@ -61,6 +63,9 @@ impl Assessment {
 
     /// The status with which a run that began at `start` must stop here, if any.
     pub(super) fn verdict(&self, start: &Self, limits: &Limits) -> Option<Status> {
+        if self.fault.is_some() {
+            return self.fault;
+        }
         if self.blew_up(start) {
             return Some(Status::Diverged);
         }
@@ -88,6 +93,11 @@ impl Assessment {
 
     fn meets_tolerance(&self, start: &Self, limits: &Limits) -> bool {
         let within = match (self.gap.zip(self.objective), self.gradient_norm) {
+            (Some((gap, objective)), _) if limits.gap_of_decrease => {
+                // A start that is already optimal leaves no decrease, and a gap of mere rounding.
+                let rounding = (64.0 * f64::EPSILON).min(limits.tolerance) * objective.abs();
+                gap <= (limits.tolerance * (start.level() - objective)).max(rounding)
+            }
             (Some((gap, objective)), _) => gap <= limits.tolerance * objective.abs(),
             (None, Some(norm)) => {
                 let first = start.gradient_norm.unwrap_or(0.0);

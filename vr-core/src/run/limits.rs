@@ -35,15 +35,24 @@ pub struct Limits {
     budgets: Vec<Budget>,
     pub(super) tolerance: f64,
     pub(super) absolute_tolerance: f64,
+    pub(super) gap_of_decrease: bool,
     pub(super) trace_every: Option<u64>,
+    pub(super) trace_points: bool,
     cancel: Arc<AtomicBool>,
 }
 
 impl Limits {
     /// Runs until the next step would exceed `budget`.
     pub fn new(budget: Budget) -> Self {
-        let (budgets, cancel) = (vec![budget], Arc::default());
-        Self { budgets, tolerance: 0.0, absolute_tolerance: 0.0, trace_every: None, cancel }
+        Self {
+            budgets: vec![budget],
+            tolerance: 0.0,
+            absolute_tolerance: 0.0,
+            gap_of_decrease: false,
+            trace_every: None,
+            trace_points: false,
+            cancel: Arc::default(),
+        }
     }
 
     /// Adds a budget. The first one to run out stops the run.
@@ -60,6 +69,12 @@ impl Limits {
         Self { tolerance, ..self }
     }
 
+    /// Measures the gap against the objective's decrease from the start. That suits an objective
+    /// whose level says nothing, such as one that starts at zero.
+    pub fn relative_to_decrease(self) -> Self {
+        Self { gap_of_decrease: true, ..self }
+    }
+
     /// Where there is no gap, also stops once the exact gradient's norm is at most `norm`.
     pub fn absolute_tolerance(self, norm: f64) -> Self {
         Self { absolute_tolerance: norm, ..self }
@@ -69,6 +84,11 @@ impl Limits {
     /// drawn. Recording is off the clock, is not counted and does not change the path.
     pub fn trace_every(self, samples: u64) -> Self {
         Self { trace_every: Some(samples), ..self }
+    }
+
+    /// Makes each record of the trace keep a copy of its point.
+    pub fn trace_points(self) -> Self {
+        Self { trace_points: true, ..self }
     }
 
     /// Stops before the next step once `flag` is set, from any thread or a signal handler.

@@ -16,7 +16,7 @@ pub use outcome::{Outcome, Record, Status};
 use serde::{Deserialize, Serialize};
 pub use solver::{Solver, Work};
 
-use crate::Error;
+use crate::{Error, Real};
 
 /// Blocks of steps grow until they last this long. Their length never affects the path.
 const BLOCK_SECONDS: f64 = 0.002;
@@ -147,7 +147,8 @@ impl<S> Run<S> {
         let started = Instant::now();
         let found = self.solver.assess(problem, depth);
         let has_certificate = found.gradient_norm.or(found.gap).is_some();
-        if limits.has_tolerance() && found.is_finite() && !has_certificate {
+        if limits.has_tolerance() && found.is_finite() && found.fault.is_none() && !has_certificate
+        {
             return Err(Error::Unsupported {
                 request: "a tolerance",
                 missing: "an exact gradient",
@@ -168,7 +169,9 @@ impl<S> Run<S> {
         let work = self.solver.work();
         if self.trace.last().is_none_or(|last| last.work.samples / every < work.samples / every) {
             let assessment = self.solver.clone().assess(problem, Depth::Gradient);
-            self.trace.push(Record { work, seconds: self.seconds, assessment });
+            let kept = if limits.trace_points { self.solver.point() } else { &[] };
+            let point = kept.iter().map(|x| x.wide()).collect();
+            self.trace.push(Record { work, seconds: self.seconds, assessment, point });
         }
         (work.samples / every + 1).saturating_mul(every)
     }
@@ -185,14 +188,15 @@ impl<S> Run<S> {
             found = solver.adapt(found);
         }
         let mut status = found.final_verdict(&reviews.first, limits);
-        if !matches!(status, Status::Converged | Status::Diverged) && solver.move_to_output() {
+        if matches!(status, Status::Budget | Status::NotConverged) && solver.move_to_output() {
             found = solver.assess(problem, reviews.depth);
             status = found.final_verdict(&reviews.first, limits);
         }
-        if reviews.depth == Depth::Batch && status != Status::Diverged {
+        if reviews.depth == Depth::Batch && status == Status::Budget {
             found = solver.assess(problem, Depth::Objective);
         }
-        self.outcome(&solver, if found.is_finite() { status } else { Status::Diverged }, found)
+        let status = if found.is_finite() { status } else { Status::Diverged };
+        self.outcome(&solver, found.fault.unwrap_or(status), found)
     }
 
     fn outcome<P>(&self, solver: &S, status: Status, assessment: Assessment) -> Outcome<S::Real>

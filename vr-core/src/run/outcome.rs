@@ -20,6 +20,10 @@ pub enum Status {
     NotConverged,
     /// The point is not finite, ran away, or is far worse than the start. Do not use it.
     Diverged,
+    /// The players of a game circle a solution and come no closer.
+    Cycling,
+    /// An inner problem lacks the curvature that makes its solution unique. Do not use the point.
+    NotStronglyConvex,
     /// The cancel flag or an observer stopped the run.
     Interrupted,
 }
@@ -31,20 +35,24 @@ impl fmt::Display for Status {
             Self::Budget => "budget",
             Self::NotConverged => "not-converged",
             Self::Diverged => "diverged",
+            Self::Cycling => "cycling",
+            Self::NotStronglyConvex => "not-strongly-convex",
             Self::Interrupted => "interrupted",
         })
     }
 }
 
 /// One entry of a trace.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     /// The cost up to here.
     pub work: Work,
     /// The run's clock here.
     pub seconds: f64,
-    /// The point here.
+    /// What is known about the point here.
     pub assessment: Assessment,
+    /// The point itself, under [`Limits::trace_points`](super::Limits::trace_points).
+    pub point: Vec<f64>,
 }
 
 /// The result of a run. Look at [`status`](Self::status) before using [`x`](Self::x).

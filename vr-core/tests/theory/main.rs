@@ -7,4 +7,3 @@ mod diagnostics;
 mod exact;
 mod plans;
 mod rates;
-mod sketches;

@@ -1,0 +1,1 @@
+//! Deterministic solves on exact gradients, for inner problems and certificates.
