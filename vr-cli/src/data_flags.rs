@@ -1,13 +1,16 @@
 //! The flags that say how to read a file.
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 use vr_datasets::{Dataset, DecimalMark, Options, ReadError, Schema, WeightSource};
 use vr_matrix::Element;
+use vr_tasks::Model;
 
 use crate::console::say;
+use crate::report::Detail;
 
 /// For any data file.
 #[derive(Args)]
@@ -51,6 +54,18 @@ pub struct TrainingFlags {
     zero_based: Option<bool>,
     #[command(flatten)]
     file: FileFlags,
+}
+
+/// For a file on which to try the finished model.
+#[derive(Args)]
+#[command(next_help_heading = "Data")]
+pub struct TestFlags {
+    /// Report the model's metrics on this file
+    #[arg(long, value_name = "FILE")]
+    test: Option<PathBuf>,
+    /// The targets of the test file
+    #[arg(long, value_name = "FILE", requires = "test")]
+    test_labels: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -105,16 +120,18 @@ impl TrainingFlags {
         announce(vr_datasets::read(&self.data, &options), "")
     }
 
-    /// Reads a further file, written like the training file, with its own file of labels.
-    pub fn read_test(
+    /// Reads a further file, written like the training file, with its own file of labels. Its
+    /// notices begin with `prefix`.
+    pub fn read_further<F: Element>(
         &self,
         path: &Path,
         labels: Option<&Path>,
         schema: &Schema,
-    ) -> Result<Dataset, String> {
+        prefix: &str,
+    ) -> Result<Dataset<F>, String> {
         let options =
             Options { labels: labels.map(Into::into), weights: None, ..self.file.options() };
-        read_like(path, schema, &options, "test file: ")
+        read_like(path, schema, &options, prefix)
     }
 
     /// Every file that is read.
@@ -123,12 +140,42 @@ impl TrainingFlags {
     }
 }
 
-fn read_like(
+impl TestFlags {
+    pub fn read(&self, like: &TrainingFlags, schema: &Schema) -> Result<Option<Dataset>, String> {
+        let Some(path) = &self.test else { return Ok(None) };
+        let test = like.read_further(path, self.test_labels.as_deref(), schema, "test file: ")?;
+        if test.targets.is_none() {
+            say("the test file has no targets, so there will be no metrics");
+        }
+        Ok(Some(test))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.test, &self.test_labels].into_iter().flatten().map(PathBuf::as_path)
+    }
+}
+
+/// The model's metrics on the test file, if there are both.
+pub fn test_details(
+    model: Option<&Model>,
+    test: Option<Dataset>,
+) -> Result<Vec<Detail>, Box<dyn Error>> {
+    let Some((model, Dataset { features, targets: Some(targets), weights, .. })) = model.zip(test)
+    else {
+        return Ok(Vec::new());
+    };
+    let metrics =
+        model.predict(features).and_then(|found| found.metrics(&targets, weights.as_deref()));
+    let metrics = metrics.map_err(|error| format!("test file: {error}"))?;
+    Ok(vec![Detail::new("test", metrics, metrics)])
+}
+
+fn read_like<F: Element>(
     path: &Path,
     schema: &Schema,
     options: &Options,
     prefix: &str,
-) -> Result<Dataset, String> {
+) -> Result<Dataset<F>, String> {
     let data = announce(vr_datasets::read_like(path, schema, options), prefix)?;
     if data.weights.is_some() {
         say(format!("{prefix}the metrics are weighted by the rows' weights"));

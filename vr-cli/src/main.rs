@@ -4,9 +4,10 @@ mod compare;
 mod console;
 mod data_flags;
 mod fit;
-mod fit_flags;
+mod flags;
 mod inspect;
 mod interrupt;
+mod job;
 mod predict;
 mod report;
 

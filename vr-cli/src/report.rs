@@ -1,33 +1,50 @@
-//! How a fit's outcome is told: on standard output, and by the exit status.
+//! How a job's outcome is told: on standard output, and by the exit status.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use serde_json::json;
-use vr_tasks::{Metrics, Report, Status};
+use serde::Serialize;
+use serde_json::{Value, json};
+use vr_tasks::{Report, Status};
 
 use crate::interrupt::INTERRUPTED;
+
+/// Something that one job reports beyond what all do.
+pub struct Detail {
+    name: &'static str,
+    value: Value,
+    text: String,
+}
+
+impl Detail {
+    /// `value` goes into the JSON object under `name`. Otherwise `text` is printed beside the
+    /// name, and may have several lines.
+    pub fn new(name: &'static str, value: impl Serialize, text: impl Display) -> Self {
+        Self { name, value: json!(value), text: text.to_string() }
+    }
+}
 
 pub fn exit_code(status: Status) -> ExitCode {
     ExitCode::from(match status {
         Status::Converged | Status::Budget => 0,
-        Status::NotConverged | Status::Diverged => 3,
         Status::Interrupted => INTERRUPTED,
+        _ => 3,
     })
 }
 
 pub fn print(
     report: &Report,
     load_seconds: f64,
-    test: Option<Metrics>,
+    details: &[Detail],
     as_json: bool,
 ) -> io::Result<()> {
     let mut out = io::stdout().lock();
     if as_json {
         let mut object = json!(report);
         object["load_seconds"] = json!(load_seconds);
-        if let Some(test) = test {
-            object["test"] = json!(test);
+        for detail in details {
+            object[detail.name] = detail.value.clone();
         }
         return writeln!(out, "{object}");
     }
@@ -41,10 +58,14 @@ pub fn print(
     }
     writeln!(out, "passes     {passes:.1}")?;
     writeln!(out, "seconds    {load_seconds:.3} loading, {solve_seconds:.3} solving")?;
-    test.map_or(Ok(()), |test| writeln!(out, "test       {test}"))
+    details.iter().try_for_each(|Detail { name, text, .. }| {
+        let name = format!("{:10} ", name.replace('_', " "));
+        let indent = format!("\n{:1$}", "", name.len());
+        writeln!(out, "{name}{}", text.replace('\n', &indent))
+    })
 }
 
-/// The report of a fit that Ctrl-C ended before it could count its work.
+/// The report of a job that Ctrl-C ended before it could count its work.
 pub fn abandoned(method: &str, as_json: bool) -> String {
     if !as_json {
         return heading(Status::Interrupted, method);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use vr_core::{Assessment, Limits, Outcome, Run, Solver, Status};
+use vr_core::{Assessment, Limits, Outcome, Record, Run, Solver, Status};
 
 use crate::TaskError;
 use crate::checkpoint::{self, Identity};
@@ -41,6 +41,10 @@ pub struct Control<'a> {
     pub checkpoint_every: Duration,
     /// A checkpoint to go on from. Only the budget may differ from the run that saved it.
     pub resume: Option<PathBuf>,
+    /// The passes from one record of [`trace`](Self::trace) to the next, if one is wanted.
+    pub trace_every: Option<f64>,
+    /// The course of the job's run, taken off the clock. Its points are the solver's own.
+    pub trace: Vec<Record>,
 }
 
 impl Default for Control<'_> {
@@ -51,6 +55,8 @@ impl Default for Control<'_> {
             checkpoint: None,
             checkpoint_every: Duration::from_secs(30),
             resume: None,
+            trace_every: None,
+            trace: Vec::new(),
         }
     }
 }
@@ -74,6 +80,19 @@ impl Control<'_> {
 
     pub(crate) fn is_cancelled(&self) -> bool {
         self.cancel.load(Ordering::Relaxed)
+    }
+
+    /// A job has fewer statuses than a solver, and gives the rest of the reason in a notice.
+    fn in_a_jobs_terms(&mut self, status: Status) -> Status {
+        let (status, reason) = match status {
+            Status::Cycling => (Status::NotConverged, "the iterates circle and come no closer"),
+            Status::NotStronglyConvex => {
+                (Status::Diverged, "the inner problem is not strongly convex")
+            }
+            _ => return status,
+        };
+        self.notice(reason);
+        status
     }
 
     /// Runs `solver`, or the checkpoint in its place. Also returns the seconds that were spent
@@ -101,13 +120,17 @@ impl Control<'_> {
             Some((path, identity)) => checkpoint::load(path, identity)?,
             None => Run::new(solver),
         };
-        let save = |run: &Run<S>| match self.checkpoint.as_ref().zip(identity.as_ref()) {
+        let file = self.checkpoint.clone();
+        let save = |run: &Run<S>| match file.as_ref().zip(identity.as_ref()) {
             Some((path, identity)) => checkpoint::save(path, identity, run),
             None => Ok(()),
         };
         let (earlier_seconds, mut saved_at) = (run.seconds(), Instant::now());
-        let limits = course.limits.clone().cancel_on(self.cancel.clone());
-        let outcome = run.observe(problem, &limits, |run| {
+        let mut limits = course.limits.clone().cancel_on(self.cancel.clone());
+        if let Some(passes) = self.trace_every {
+            limits = limits.trace_every((passes * course.rows as f64).ceil() as u64).trace_points();
+        }
+        let mut outcome = run.observe(problem, &limits, |run| {
             let passes = run.solver().work().samples as f64 / course.rows as f64;
             (self.listener)(Event::Progress {
                 passes,
@@ -123,6 +146,8 @@ impl Control<'_> {
             }
             ControlFlow::Continue(())
         })?;
+        self.trace = std::mem::take(&mut outcome.trace);
+        outcome.status = self.in_a_jobs_terms(outcome.status);
         match outcome.status {
             Status::Diverged => {}
             Status::Interrupted => save(&run)?,

@@ -27,7 +27,7 @@ pub enum TaskError {
     #[error("the {loss} loss needs {needed}, but the targets are {found}")]
     Targets { loss: &'static str, needed: &'static str, found: String },
     #[error("{setting} does not apply to {context}")]
-    Inapplicable { setting: &'static str, context: String },
+    Inapplicable { setting: String, context: String },
     #[error("the data is too large for {0}: the objective overflows at the start; scale it down")]
     Overflow(&'static str),
     #[error("the fit needs about {} MiB of memory beside the data, which is not available", .0.div_ceil(1 << 20))]

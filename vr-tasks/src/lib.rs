@@ -19,6 +19,7 @@ mod compare;
 mod control;
 mod error;
 mod fit;
+mod job;
 mod metrics;
 mod model;
 mod output;
@@ -28,9 +29,8 @@ mod statistics;
 pub use compare::{Standing, compare_builtin};
 pub use control::{Control, Event};
 pub use error::TaskError;
-pub use fit::{
-    Constraint, Fitted, Geometry, LossKind, MethodKind, Report, Settings, Training, fit,
-};
+pub use fit::{Fitted, fit};
+pub use job::{Constraint, Geometry, LossKind, MethodKind, Report, Settings, SolverKind, Training};
 pub use metrics::Metrics;
 pub use model::Model;
 pub use output::{check_output, is_same_file, write_atomically};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use vr_core::nalgebra::DVector;
-use vr_core::{Method, Outcome, Preset};
+use vr_core::{Outcome, Preset};
 use vr_finite_sum::rowwise::{self, Rowwise};
 use vr_finite_sum::{Algorithm, Auto, AutoSettings, LinearProblem, Penalties};
 use vr_models::Float;
@@ -21,7 +21,7 @@ pub(super) fn solve<F: Float>(job: &Job<F>, control: &mut Control) -> Result<Sol
         MethodKind::Auto if !job.architecture.is_linear() => {
             recursive::solve(job, Preset::Sgd, control)
         }
-        MethodKind::Auto if beyond_linear(settings).is_some() || tunes_the_recursion(settings) => {
+        MethodKind::Auto if beyond_linear(settings).is_some() || settings.tunes_the_recursion() => {
             recursive::solve(job, Preset::Sarah, control)
         }
         MethodKind::Auto => solve_auto(job, None, control),
@@ -39,11 +39,12 @@ pub(super) fn check(settings: &Settings) -> Result<(), TaskError> {
         MethodKind::Rowwise(_) => others.step = None,
         MethodKind::Sdca => {}
     }
-    let recursion = tunes_the_recursion(&others).then_some("a setting of the recursive methods");
+    let recursion = others.tunes_the_recursion().then_some("a setting of the recursive methods");
     match beyond_linear(settings).or(recursion) {
-        Some(setting) => {
-            Err(TaskError::Inapplicable { setting, context: settings.method.to_string() })
-        }
+        Some(setting) => Err(TaskError::Inapplicable {
+            setting: setting.into(),
+            context: settings.method.to_string(),
+        }),
         None => Ok(()),
     }
 }
@@ -57,12 +58,6 @@ pub(super) fn beyond_linear(settings: &Settings) -> Option<&'static str> {
         (is_curved, "a geometry other than the Euclidean"),
     ];
     reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
-}
-
-fn tunes_the_recursion(settings: &Settings) -> bool {
-    let method =
-        |settings: &Settings| Method { seed: 0, ..settings.recursive_method(Preset::Sarah) };
-    method(settings) != method(&Settings::default())
 }
 
 /// The job's objective.

@@ -3,30 +3,23 @@
 mod linear;
 mod loss_scale;
 mod memory;
-mod names;
 mod range;
 mod recursive;
-mod report;
-mod settings;
 mod step;
-mod training;
 mod validation;
 
 use std::any::type_name;
 use std::time::Instant;
 
-pub use names::{Constraint, Geometry, LossKind, MethodKind};
-pub use report::Report;
 use serde_json::{Value, json};
-pub use settings::Settings;
-pub use training::Training;
 use vr_core::{Budget, Limits, Outcome, Status};
-use vr_datasets::Scaler;
-use vr_matrix::Matrix;
 use vr_models::{Architecture, Float, Layer, Loss, Penalty, Samples};
 
 use crate::checkpoint::Identity;
 use crate::control::Course;
+use crate::job::{
+    Constraint, Geometry, LossKind, MethodKind, Prepared, Report, Settings, SolverKind, Training,
+};
 use crate::{Control, Model, TaskError};
 
 /// The result of [`fit`].
@@ -46,21 +39,9 @@ pub fn fit<F: Float>(
 ) -> Result<Fitted, TaskError> {
     let started = Instant::now();
     settings.check()?;
-    let kind = data.loss(settings.loss, control);
-    let encoded = data.encode(kind)?;
-    let scaler = Scaler::fit(settings.scale, &data.features, data.schema);
-    let first_outputs = settings.hidden.first().copied().unwrap_or(encoded.outputs);
-    let matrix = in_faster_storage(scaler.apply(data.features)?, first_outputs);
-    let weights: Option<Vec<F>> = data.weights.map(|all| all.iter().map(|&s| F::of(s)).collect());
-    let samples = Samples::new(&matrix, &encoded.targets, weights.as_deref())?;
-    let identity = || {
-        let mut given = Settings { passes: None, ..settings.clone() }.given();
-        given.insert("precision".into(), type_name::<F>().into());
-        // The solvers keep another state for sparse rows.
-        given.insert("sparse".into(), matches!(matrix, Matrix::Csr(_)).into());
-        Identity { data: training::fingerprint(samples), settings: given }
-    };
-    let mut job = Job::new(samples, kind, encoded.outputs, settings, &identity, control)?;
+    let data = Prepared::new(data, settings, control)?;
+    let (samples, identity) = (data.rows.samples()?, || data.identity(settings));
+    let mut job = Job::new(samples, data.loss, data.outputs, settings, &identity, control)?;
     range::check_small_columns(&job)?;
     // A loss scale whose search was cut short must not reach a checkpoint.
     if control.is_cancelled() || validation::choose_penalty(&mut job, control)?.is_break() {
@@ -68,35 +49,28 @@ pub fn fit<F: Float>(
         return Ok(Fitted { model: None, report });
     }
 
-    let Solved { outcome, layers, method, chosen, off_the_clock } = linear::solve(&job, control)?;
-    let status = job.status(&outcome, control)?;
-    let has_model = !matches!(status, Status::Diverged | Status::Interrupted);
-    let report = Report {
-        status,
-        method,
-        objective: outcome.assessment.objective.filter(|_| has_model),
-        gap: outcome.assessment.gap.filter(|gap| has_model && gap.is_finite()),
-        passes: outcome.work.samples as f64 / matrix.rows() as f64,
-        samples: outcome.work.samples,
-        gradients: outcome.work.gradients,
-        extra_gradients: outcome.work.extra_gradients + job.setup_gradients,
-        solve_seconds: started.elapsed().as_secs_f64() - off_the_clock,
-    };
-    let model = has_model.then(|| Model {
-        loss: job.loss,
-        layers: job.layers(layers),
-        classes: encoded.classes,
-        schema: data.schema.clone(),
-        scaler,
-        training: job.record(&report, chosen),
-    });
+    let Solved { mut outcome, layers, method, chosen, off_the_clock } =
+        linear::solve(&job, control)?;
+    outcome.status = job.status(&outcome, control)?;
+    outcome.work.extra_gradients += job.setup_gradients;
+    let seconds = started.elapsed().as_secs_f64() - off_the_clock;
+    let report = Report::of(&outcome, method, samples.targets().len(), seconds);
+    let model =
+        report.has_answer().then(|| data.model(job.loss, layers, job.record(&report, chosen)));
     Ok(Fitted { model, report })
 }
 
-fn in_faster_storage<F: Float>(matrix: Matrix<F>, outputs: usize) -> Matrix<F> {
-    match (matrix.is_faster_sparse(outputs), matrix) {
-        (true, Matrix::Dense(dense)) => dense.into_csr().into(),
-        (_, matrix) => matrix,
+impl Settings {
+    /// Refuses what is wrong for a fit whatever the data, so that a caller can find out before
+    /// loading it.
+    pub fn check(&self) -> Result<(), TaskError> {
+        if self.solver != SolverKind::Auto {
+            let setting = format!("the solver {}", self.solver);
+            return Err(TaskError::Inapplicable { setting, context: "a fit".into() });
+        }
+        linear::check(self)?;
+        validation::check(self)?;
+        self.check_ranges()
     }
 }
 
@@ -251,32 +225,18 @@ impl<'a, F: Float> Job<'a, F> {
         separates && Some(objective) <= outcome.assessment.objective
     }
 
-    /// The layers as they are saved. Softmax intercepts sum to zero, which changes no prediction.
-    fn layers(&self, mut layers: Vec<Layer>) -> Vec<Layer> {
-        if let (Loss::Softmax, Some(Layer { intercept, .. })) = (self.loss, layers.last_mut()) {
-            let mean = intercept.iter().sum::<f64>() / intercept.len() as f64;
-            intercept.iter_mut().for_each(|b| *b -= mean);
-        }
-        layers
-    }
-
     /// What the model file says about its training.
     fn record(&self, report: &Report, chosen: Value) -> Value {
-        json!({
-            "given": self.settings.given(),
+        let own = json!({
             "l2": self.penalty.l2,
             "l1": self.l1,
             "nonconvex": self.penalty.nonconvex,
             "tolerance": self.tolerance,
             "budget": self.passes,
             "precision": type_name::<F>(),
-            "method": report.method,
             "chosen": chosen,
             "cross_validation": self.validation,
-            "status": report.status,
-            "objective": report.objective,
-            "gap": report.gap,
-            "passes": report.passes,
-        })
+        });
+        report.record(self.settings, own)
     }
 }

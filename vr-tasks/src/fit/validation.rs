@@ -20,9 +20,10 @@ pub(super) fn check(settings: &Settings) -> Result<(), TaskError> {
     let Some(folds) = settings.cv else { return Ok(()) };
     Error::unless(folds >= 2, "the number of folds", "at least 2", folds as f64)?;
     match linear::beyond_linear(settings) {
-        Some(context) => {
-            Err(TaskError::Inapplicable { setting: "cross-validation", context: context.into() })
-        }
+        Some(context) => Err(TaskError::Inapplicable {
+            setting: "cross-validation".into(),
+            context: context.into(),
+        }),
         None => Ok(()),
     }
 }

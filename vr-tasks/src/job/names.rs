@@ -1,9 +1,9 @@
-//! The choices that a fit takes by name, and their spellings.
+//! The choices that a job takes by name, and their spellings.
 
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use vr_core::Preset;
 use vr_finite_sum::rowwise::Algorithm;
 
@@ -33,6 +33,28 @@ pub enum MethodKind {
     Rowwise(Algorithm),
     /// Dual coordinate ascent, for a linear model.
     Sdca,
+}
+
+/// The algorithm of a bilevel, minimax or compositional job. [`MethodKind`] is its estimator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum SolverKind {
+    /// Whichever suits the problem.
+    #[default]
+    Auto,
+    /// Algorithm 2: bilevel, with the Neumann series.
+    Alg2,
+    /// Bilevel, with a warm-started auxiliary vector.
+    Soba,
+    /// SOBA with SAGA's memory.
+    Saba,
+    /// Algorithm 3: minimax.
+    Alg3,
+    /// Stochastic gradient descent-ascent.
+    Sgda,
+    /// Algorithm 4: compositional.
+    Alg4,
+    /// Stochastic compositional gradient descent.
+    Scgd,
 }
 
 /// The set in which the weights must lie. Intercepts stay free.
@@ -112,17 +134,52 @@ impl MethodKind {
     }
 }
 
-impl fmt::Display for LossKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.name())
+impl SolverKind {
+    /// Every solver.
+    pub const ALL: [Self; 8] = [
+        Self::Auto,
+        Self::Alg2,
+        Self::Soba,
+        Self::Saba,
+        Self::Alg3,
+        Self::Sgda,
+        Self::Alg4,
+        Self::Scgd,
+    ];
+
+    /// Its spelling.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Alg2 => "alg2",
+            Self::Soba => "soba",
+            Self::Saba => "saba",
+            Self::Alg3 => "alg3",
+            Self::Sgda => "sgda",
+            Self::Alg4 => "alg4",
+            Self::Scgd => "scgd",
+        }
     }
 }
 
-impl fmt::Display for MethodKind {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.name())
-    }
+macro_rules! spelt_by_name {
+    ($($choice:ty: $all:expr),*) => {$(
+        impl fmt::Display for $choice {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str(self.name())
+            }
+        }
+
+        impl FromStr for $choice {
+            type Err = TaskError;
+
+            fn from_str(text: &str) -> Result<Self, TaskError> {
+                one_of(text, $all.into_iter())
+            }
+        }
+    )*};
 }
+spelt_by_name!(LossKind: Self::ALL, MethodKind: Self::all(), SolverKind: Self::ALL);
 
 impl fmt::Display for Constraint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -143,22 +200,6 @@ impl fmt::Display for Geometry {
             Self::Entropy => write!(formatter, "entropy"),
             Self::PNorm(p) => write!(formatter, "p-norm:{p}"),
         }
-    }
-}
-
-impl FromStr for LossKind {
-    type Err = TaskError;
-
-    fn from_str(text: &str) -> Result<Self, TaskError> {
-        one_of(text, Self::ALL.into_iter())
-    }
-}
-
-impl FromStr for MethodKind {
-    type Err = TaskError;
-
-    fn from_str(text: &str) -> Result<Self, TaskError> {
-        one_of(text, Self::all())
     }
 }
 
@@ -199,9 +240,15 @@ macro_rules! serialize_as_spelt {
                 serializer.collect_str(self)
             }
         }
+
+        impl<'de> Deserialize<'de> for $choice {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+            }
+        }
     )*};
 }
-serialize_as_spelt!(LossKind, MethodKind, Constraint, Geometry);
+serialize_as_spelt!(LossKind, MethodKind, SolverKind, Constraint, Geometry);
 
 fn one_of<T: fmt::Display>(
     text: &str,

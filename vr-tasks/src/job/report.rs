@@ -1,9 +1,12 @@
-//! What a fit says about itself.
+//! What a job says about itself.
 
 use serde::Serialize;
-use vr_core::Status;
+use serde_json::{Value, json};
+use vr_core::{Outcome, Real, Status};
 
-/// The outcome and cost of a fit.
+use super::Settings;
+
+/// The outcome and cost of a job.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Report {
     /// Why it stopped.
@@ -24,4 +27,48 @@ pub struct Report {
     pub extra_gradients: u64,
     /// All the work of this call, but for the closing evaluation and writing files.
     pub solve_seconds: f64,
+}
+
+impl Report {
+    /// The report of a run on this many training `rows`.
+    pub(crate) fn of<F: Real>(
+        outcome: &Outcome<F>,
+        method: String,
+        rows: usize,
+        solve_seconds: f64,
+    ) -> Self {
+        let Outcome { status, assessment, work, .. } = *outcome;
+        let has_answer = has_answer(status);
+        Self {
+            status,
+            method,
+            objective: assessment.objective.filter(|_| has_answer),
+            gap: assessment.gap.filter(|gap| has_answer && gap.is_finite()),
+            passes: work.samples as f64 / rows as f64,
+            samples: work.samples,
+            gradients: work.gradients,
+            extra_gradients: work.extra_gradients,
+            solve_seconds,
+        }
+    }
+
+    /// Whether the run left a point worth saving: it neither diverged nor was interrupted.
+    pub fn has_answer(&self) -> bool {
+        has_answer(self.status)
+    }
+
+    /// What a saved file says about its training: the job's `own` fields, and those of all jobs.
+    pub(crate) fn record(&self, settings: &Settings, mut own: Value) -> Value {
+        own["given"] = settings.given().into();
+        own["method"] = json!(self.method);
+        own["status"] = json!(self.status);
+        own["objective"] = json!(self.objective);
+        own["gap"] = json!(self.gap);
+        own["passes"] = json!(self.passes);
+        own
+    }
+}
+
+fn has_answer(status: Status) -> bool {
+    matches!(status, Status::Converged | Status::Budget | Status::NotConverged)
 }

@@ -1,19 +1,37 @@
-//! What a caller may say about a fit.
+//! What a caller may say about a job.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use vr_core::{BatchSize, Epochs, Error, Method, Preset};
 use vr_datasets::Scaling;
 
-use super::{Constraint, Geometry, LossKind, MethodKind};
+use super::{Constraint, Geometry, LossKind, MethodKind, SolverKind};
 use crate::TaskError;
 
-/// The settings of [`fit`](super::fit), which minimises
+/// The settings that shape the objective or the steps' geometry, and so differ from job to job.
+const OF_THE_MODEL: [&str; 11] = [
+    "scale",
+    "loss",
+    "loss_scale",
+    "hidden",
+    "l2",
+    "l1",
+    "nonconvex",
+    "cv",
+    "no_intercept",
+    "constraint",
+    "geometry",
+];
+
+/// The settings of a job. [`fit`](crate::fit) minimises
 ///
 /// > Σ sᵢ ℓ(model(xᵢ), yᵢ) / Σ sᵢ + (l2/2)‖w‖² + l1‖w‖₁ + nonconvex · Σ w²/(1 + w²).
 ///
-/// Each is named after a flag of `vr fit`. `None` is chosen from the data.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+/// Each is named after a flag of the command, and means the same in every job that takes it. A job
+/// refuses those that it does not take. `None` is chosen from the data; the defaults below are
+/// those of a fit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// How to scale the features first. The penalties then apply to the scaled weights.
     pub scale: Scaling,
@@ -39,7 +57,9 @@ pub struct Settings {
     pub constraint: Option<Constraint>,
     /// The distance of the steps; by default Euclidean.
     pub geometry: Option<Geometry>,
-    /// The algorithm.
+    /// The algorithm of a nested job.
+    pub solver: SolverKind,
+    /// The algorithm of a fit, and the estimator of a nested job.
     pub method: MethodKind,
     /// α > 0. With it a named method runs exactly as printed; without it, it is preconditioned.
     pub step: Option<f64>,
@@ -73,8 +93,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Refuses what is wrong whatever the data, so that a caller can find out before loading it.
-    pub fn check(&self) -> Result<(), TaskError> {
+    /// Refuses what is wrong for every job.
+    pub(crate) fn check_ranges(&self) -> Result<(), TaskError> {
         let nonnegative = [
             ("the L2 penalty", self.l2),
             ("the L1 penalty", self.l1),
@@ -90,19 +110,56 @@ impl Settings {
             && !matches!(self.loss, Some(LossKind::Huber | LossKind::Cauchy))
         {
             let context = "any loss but huber and cauchy".into();
-            return Err(TaskError::Inapplicable { setting: "a loss scale", context });
+            return Err(TaskError::Inapplicable { setting: "a loss scale".into(), context });
         }
         if self.epoch_length.is_some() && self.probability.is_some() {
             return Err(Error::Conflict("an epoch length", "a checkpoint probability").into());
         }
-        super::linear::check(self)?;
-        super::validation::check(self)?;
-        let preset = match self.method {
-            MethodKind::Recursive(preset) => preset,
-            _ => Preset::default(),
-        };
-        self.recursive_method(preset).parameters(Some(1))?;
+        self.recursive_method(self.preset().unwrap_or_default()).parameters(Some(1))?;
         Ok(())
+    }
+
+    /// Refuses what a nested `job` has no use for. It takes the estimator's and the run's
+    /// settings, those named in `model`, and one of its `solvers` or the default.
+    pub(crate) fn check_nested(
+        &self,
+        job: &str,
+        model: &[&str],
+        solvers: &[SolverKind],
+    ) -> Result<(), TaskError> {
+        self.check_ranges()?;
+        let refuse =
+            |setting: String| Err(TaskError::Inapplicable { setting, context: job.into() });
+        let is_foreign = |name: &&String| {
+            OF_THE_MODEL.contains(&name.as_str()) && !model.contains(&name.as_str())
+        };
+        if let Some(name) = self.given().keys().find(is_foreign) {
+            return refuse(format!("the setting {name}"));
+        }
+        if self.method != MethodKind::Auto && self.preset().is_none() {
+            return refuse(format!("the method {}", self.method));
+        }
+        if self.solver != SolverKind::Auto && !solvers.contains(&self.solver) {
+            let names: Vec<_> = solvers.iter().map(|solver| solver.name()).collect();
+            let expected = format!("a solver of {job}, which has auto, {}", names.join(", "));
+            return Err(TaskError::Spelling { text: self.solver.to_string(), expected });
+        }
+        Ok(())
+    }
+
+    /// The method, if it is a preset of the recursive estimator.
+    pub(crate) fn preset(&self) -> Option<Preset> {
+        match self.method {
+            MethodKind::Recursive(preset) => Some(preset),
+            _ => None,
+        }
+    }
+
+    /// Whether a step, a momentum, a batch or another setting of the estimator is given.
+    pub(crate) fn tunes_the_recursion(&self) -> bool {
+        let method =
+            |settings: &Self| Method { seed: 0, ..settings.recursive_method(Preset::Sarah) };
+        method(self) != method(&Self::default())
     }
 
     /// `preset` with every setting of the method.

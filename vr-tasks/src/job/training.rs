@@ -1,10 +1,8 @@
-//! The data of a fit, and the loss and targets that follow from it.
+//! The data of a job, and the loss and targets that follow from it.
 
-use bytemuck::cast_slice;
 use vr_datasets::{Class, Dataset, Schema, TargetKind, Targets};
 use vr_matrix::Matrix;
-use vr_models::{Float, Samples};
-use xxhash_rust::xxh3::Xxh3;
+use vr_models::Float;
 
 use super::LossKind;
 use crate::metrics::position_of;
@@ -109,26 +107,4 @@ impl<F: Float> Training<'_, F> {
             classes: classes.clone(),
         })
     }
-}
-
-/// A hash of every number in the data, whatever its storage.
-pub(super) fn fingerprint<F: Float>(samples: Samples<F>) -> u64 {
-    let (matrix, mut hash, mut words) = (samples.matrix(), Xxh3::new(), Vec::new());
-    for (row, target) in samples.targets().iter().enumerate() {
-        words.clear();
-        matrix.row(row).for_each(|column, value| {
-            if !value.is_zero() {
-                words.extend([column as u64, value.wide().to_bits()]);
-            }
-        });
-        let weight = samples.weights().map_or(1.0, |weights| weights[row].wide());
-        words.extend([
-            u64::MAX,
-            matrix.columns() as u64,
-            target.wide().to_bits(),
-            weight.to_bits(),
-        ]);
-        hash.update(cast_slice(&words));
-    }
-    hash.digest()
 }
