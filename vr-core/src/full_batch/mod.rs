@@ -1,1 +1,5 @@
 //! Deterministic solves on exact gradients, for inner problems and certificates.
+
+mod quasi_newton;
+
+pub use quasi_newton::QuasiNewton;

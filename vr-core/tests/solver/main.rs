@@ -2,6 +2,7 @@
 
 mod errors;
 mod presets;
+mod quasi_newton;
 mod random;
 mod regression;
 mod resources;
