@@ -1,5 +1,6 @@
 //! Training a linear, softmax or network model.
 
+mod entropy;
 mod linear;
 mod loss_scale;
 mod memory;

@@ -5,7 +5,7 @@ use vr_models::{Architecture, Float, Loss, Objective, Standardisation};
 
 use super::range::too_large;
 use super::step::model_step;
-use super::{Constraint, Geometry, Job, Solved};
+use super::{Constraint, Geometry, Job, Solved, entropy};
 use crate::statistics::Weighted;
 use crate::{Control, TaskError};
 
@@ -25,10 +25,13 @@ pub(super) fn solve<F: Float>(
         return Err(too_large(job.samples.matrix()));
     }
     let preconditioner = standard.as_ref().filter(|_| !method.has_step());
-    let (mut start, mut curvatures) = (architecture.start(method.seed), None);
+    let mut start = match preconditioner {
+        Some(standard) => standard.start(architecture, method.seed),
+        None => architecture.start(method.seed),
+    };
+    let mut curvatures = None;
     if let Some(standard) = preconditioner {
         objective = objective.centred_by(standard);
-        start = standard.start(architecture, method.seed);
         let curvatures = curvatures.insert(standard.curvatures(Some(parameters.batch())));
         adopt_target_units(job, &mut start, curvatures);
     } else if let Some(standard) = &standard {
@@ -36,12 +39,7 @@ pub(super) fn solve<F: Float>(
     }
     let is_entropic = job.settings.geometry == Some(Geometry::Entropy);
     if is_entropic {
-        // It must start above zero; this gives each column the same small part in the scores.
-        let count = architecture.weight_positions().count() as f64;
-        for at in architecture.weight_positions() {
-            let spread = curvatures.as_ref().map_or(1.0, |curvatures| curvatures[at].sqrt());
-            start[at] = start[at].abs() + F::of(1.0 / (count * spread));
-        }
+        entropy::lift_above_zero(&mut start, architecture, curvatures.as_deref());
     }
 
     let mut course = job.course();
@@ -62,10 +60,7 @@ pub(super) fn solve<F: Float>(
 
     let (mut outcome, off_the_clock) = control.drive(solver, &mut problem, &course)?;
     if is_entropic {
-        // The step holds a vanishing weight at a floor, so that it could still recover.
-        let vanished = F::min_positive_value().powf(F::of(0.6));
-        let weights = &mut outcome.x.as_mut_slice()[..architecture.weight_count()];
-        weights.iter_mut().filter(|w| **w < vanished).for_each(|w| *w = F::zero());
+        entropy::zero_the_vanished(&mut outcome.x.as_mut_slice()[..architecture.weight_count()]);
     }
     if let Some(standard) = preconditioner {
         standard.uncentre(outcome.x.as_mut_slice());
