@@ -1,6 +1,7 @@
 //! The `vr` command: a thin front on `vr-tasks`.
 
 mod compare;
+mod completions;
 mod console;
 mod data_flags;
 mod fit;
@@ -39,6 +40,7 @@ enum Command {
     Predict(predict::Predict),
     Inspect(inspect::Inspect),
     Compare(compare::Compare),
+    Completions(completions::Completions),
 }
 
 fn main() -> ExitCode {
@@ -68,6 +70,7 @@ fn run(command: Command, threads: Option<u16>) -> Outcome {
         Command::Predict(predict) => predict.run(&interrupt),
         Command::Inspect(inspect) => inspect.run(),
         Command::Compare(compare) => compare.run(),
+        Command::Completions(completions) => completions.run(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod fit;
 mod formats;
+mod help;
 #[cfg(target_os = "linux")]
 mod mishaps;
 mod predict;
