@@ -11,7 +11,7 @@ use crate::{Cause, DecimalMark};
 /// How people and programs write "no value" among numbers, compared without case.
 const MISSING: [&str; 10] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-"];
 const SUMMARIES: [&str; 4] = ["total", "totals", "grand total", "sum"];
-const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
+pub(crate) const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
 /// Group thousands under either decimal mark.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];

@@ -57,7 +57,8 @@ impl<C: Into<Cause>> From<C> for ReadError {
     }
 }
 
-/// What is wrong with a file. Names in backticks are fields of [`Options`](crate::Options).
+/// What is wrong with a file. Names in backticks are fields of [`Options`](crate::Options)
+/// or [`PriceOptions`](crate::PriceOptions).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each message documents its variant")]
@@ -127,6 +128,41 @@ pub enum Cause {
     MixedColumn { column: String, word: String },
     #[error("column {0} has more than {MAX_CLASSES} distinct values")]
     ManyLevels(String),
+
+    #[error("{0:?} is not a date")]
+    NotADate(String),
+    #[error(
+        "{0:?} does not have the order of day, month and year of the other dates or of `date_order`"
+    )]
+    DateOrder(String),
+    #[error(
+        "{0:?} can be read as different dates, which changes the order of the rows; \
+         set `date_order` to dmy, mdy or ymd"
+    )]
+    AmbiguousDate(String),
+    #[error("the rows are not in order, and {0:?} has no full year to sort them by")]
+    NoYear(String),
+    #[error(
+        "{date:?} is also the date of line {line}; give each date one row, and each asset a column"
+    )]
+    RepeatedDate { date: String, line: u64 },
+    #[error(
+        "a second column of dates; line the prices up on one, and list this one under `ignore`"
+    )]
+    SecondDates,
+    #[error(
+        "{0} is not a positive price; empty the cell if the price is unknown, \
+         or set `input` if the table holds returns"
+    )]
+    Price(String),
+    #[error("no column holds numbers")]
+    NoAssets,
+    #[error(
+        "{newcomer} starts at {start}, but {leaver} ends at {end}; list one of them under `ignore`"
+    )]
+    NoCommonPeriod { newcomer: String, start: String, leaver: String, end: String },
+    #[error("a variance needs two periods of returns, and there are {0}")]
+    FewReturns(usize),
 
     #[error("the header is damaged: {0}")]
     Header(&'static str),

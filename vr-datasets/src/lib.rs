@@ -2,7 +2,7 @@
 //!
 //! [`read`] loads a training file: LIBSVM, CSV and its relatives, IDX or `.npy`, plain or
 //! compressed, told apart by content. The [`Schema`] that comes with it lets [`read_like`] give
-//! any later file the same columns.
+//! any later file the same columns. [`read_returns`] loads a table of prices.
 //!
 //! ```
 //! use vr_datasets::{Options, read, read_like};
@@ -47,4 +47,5 @@ pub use read::{read, read_like};
 pub use scale::{Scaler, Scaling};
 pub use schema::{Column, Format, Role, Schema};
 pub use split::Split;
+pub use table::prices::{DateOrder, PriceOptions, Quoted, Returns, read_returns};
 pub use targets::{Class, TargetKind, Targets};

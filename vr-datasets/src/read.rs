@@ -97,12 +97,12 @@ fn read_with_companions<F: Element>(
     Ok(dataset)
 }
 
-enum Input {
+pub(crate) enum Input {
     Array(Source, Format),
     Text(Text),
 }
 
-fn open(path: &Path) -> Result<Input, ReadError> {
+pub(crate) fn open(path: &Path) -> Result<Input, ReadError> {
     let source = Source::open(path)?;
     if let Some((_, kind)) = UNSUPPORTED.iter().find(|(magic, _)| source.magic.starts_with(magic)) {
         return Err(Cause::Unsupported(kind).into());

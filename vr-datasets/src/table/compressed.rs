@@ -1,14 +1,13 @@
 //! A table of numbers that are mostly zero, kept without its zeros from the start.
 
-use vr_matrix::{Csr, Element};
+use vr_matrix::{Csr, Dense, Element, Matrix};
 
 use super::layout::Layout;
 use super::plan::{Kind, Plan};
 use crate::Cause;
 use crate::limits::{allocate, extend};
 
-/// Narrower or denser tables are faster to solve with their zeros.
-const FEWEST_COLUMNS: usize = 33;
+/// A block first gets room for this share of its cells.
 const CELLS_PER_NONZERO: usize = 4;
 
 /// The cells that are not zero, row by row.
@@ -20,14 +19,16 @@ pub(super) struct Compressed<F> {
 }
 
 impl<F: Element> Compressed<F> {
-    /// Whether the head of the table is wide, all numbers and mostly zero.
+    /// Whether the head of the table is all numbers, and faster to solve without its zeros.
     pub fn suits(layout: &Layout, plan: &Plan) -> bool {
-        let cells = plan.inputs.iter().flat_map(|input| layout.sample_of(input.position));
         let is_zero = |cell| layout.notation.number(cell).is_ok_and(|value: F| value.is_zero());
-        plan.inputs.len() >= FEWEST_COLUMNS
-            && plan.inputs.iter().all(|input| input.kind == Kind::Number)
-            && CELLS_PER_NONZERO * cells.filter(|cell| !is_zero(cell)).count()
-                < plan.inputs.len() * layout.sample.len()
+        let mark = |cell| if is_zero(cell) { F::zero() } else { F::one() };
+        let rows = layout.sample.iter();
+        let marks =
+            rows.flat_map(|row| plan.inputs.iter().map(move |at| mark(row.cell(at.position))));
+        plan.inputs.iter().all(|input| input.kind == Kind::Number)
+            && Dense::new(layout.sample.len(), plan.inputs.len(), marks.collect::<Vec<F>>())
+                .is_ok_and(|head| Matrix::from(head).is_faster_sparse(1))
     }
 
     /// With room for a usual share of so many `cells`.

@@ -8,6 +8,7 @@ mod dialect;
 mod encode;
 mod layout;
 mod plan;
+pub(crate) mod prices;
 mod rows;
 
 use vr_matrix::Element;

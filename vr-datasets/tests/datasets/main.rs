@@ -4,6 +4,7 @@ mod arrays;
 mod libsvm;
 mod mutations;
 mod preparation;
+mod prices;
 #[cfg(feature = "download")]
 mod public;
 mod tables;
