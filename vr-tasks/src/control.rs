@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use vr_core::{Assessment, Limits, Outcome, Record, Run, Solver, Status};
+use vr_models::Layer;
 
 use crate::TaskError;
 use crate::checkpoint::{self, Identity};
@@ -41,6 +42,9 @@ pub struct Control<'a> {
     pub checkpoint_every: Duration,
     /// A checkpoint to go on from. Only the budget may differ from the run that saved it.
     pub resume: Option<PathBuf>,
+    /// A warm start for the [`fit`](crate::fit) of a linear model, in the scaled features. The
+    /// tolerance means what it does from a cold start, which the entropy geometry always takes.
+    pub start: Option<Layer>,
     /// The passes from one record of [`trace`](Self::trace) to the next, if one is wanted.
     pub trace_every: Option<f64>,
     /// The course of the job's run, taken off the clock. Its points are the solver's own.
@@ -55,6 +59,7 @@ impl Default for Control<'_> {
             checkpoint: None,
             checkpoint_every: Duration::from_secs(30),
             resume: None,
+            start: None,
             trace_every: None,
             trace: Vec::new(),
         }

@@ -63,21 +63,28 @@ impl Model {
 
     /// Reads and checks a model file.
     pub fn load(path: &Path) -> Result<Self, TaskError> {
+        let text = fs::read(path).map_err(TaskError::io(path))?;
+        Self::from_json(&text).map_err(|cause| TaskError::file(path, cause))
+    }
+
+    /// The content of its file.
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(&ModelFile::from(self.clone())).expect("every key is text")
+    }
+
+    /// Checks the content of a model file. An error says what is wrong with it.
+    pub fn from_json(text: &[u8]) -> Result<Self, String> {
         #[derive(Deserialize)]
         struct Version {
             format: NonZeroU64,
         }
-        let text = fs::read(path).map_err(TaskError::io(path))?;
-        let damaged = |cause: String| {
-            TaskError::file(path, format!("not a model, or a damaged one: {cause}"))
-        };
+        let damaged = |cause: String| format!("not a model, or a damaged one: {cause}");
         let Version { format } =
-            serde_json::from_slice(&text).map_err(|e| damaged(e.to_string()))?;
+            serde_json::from_slice(text).map_err(|e| damaged(e.to_string()))?;
         if format.get() > Self::FORMAT {
-            let cause = format!("the model has format {format}, which needs a newer vr");
-            return Err(TaskError::file(path, cause));
+            return Err(format!("the model has format {format}, which needs a newer vr"));
         }
-        let file: ModelFile = serde_json::from_slice(&text).map_err(|e| damaged(e.to_string()))?;
+        let file: ModelFile = serde_json::from_slice(text).map_err(|e| damaged(e.to_string()))?;
         let model = Self::try_from(file).map_err(damaged)?;
         model.packed().map_err(|error| damaged(error.to_string()))?;
         Ok(model)

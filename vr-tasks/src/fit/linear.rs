@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 use vr_core::nalgebra::DVector;
-use vr_core::{Outcome, Preset};
+use vr_core::{Depth, Outcome, Preset};
 use vr_finite_sum::rowwise::{self, Rowwise};
 use vr_finite_sum::{Algorithm, Auto, AutoSettings, LinearProblem, Penalties};
 use vr_models::Float;
 
-use super::{Geometry, Job, MethodKind, Settings, Solved, recursive};
+use super::{Geometry, Job, MethodKind, Settings, Solved, recursive, warm};
 use crate::control::Driven;
 use crate::{Control, TaskError};
 
@@ -73,11 +73,15 @@ fn solve_auto<F: Float>(
     control: &mut Control,
 ) -> Result<Solved<F>, TaskError> {
     let (mut problem, seed) = (problem(job)?, job.settings.seed);
-    let settings = AutoSettings { tolerance: job.tolerance, seed, algorithm, start: None };
+    let warm = warm::point(problem.architecture(), control, &[])?;
+    let settings =
+        AutoSettings { tolerance: job.tolerance, seed, algorithm, start: warm.as_deref() };
     let solver = Auto::new(&problem, &settings)?;
+    let mut course = job.course();
+    course.limits = solver.limits(course.limits);
     let first = solver.algorithm();
     control.notice(format!("method {first}"));
-    let (driven, run) = control.drive_keeping(solver, &mut problem, &job.course())?;
+    let (driven, run) = control.drive_keeping(solver, &mut problem, &course)?;
     let last = run.solver().algorithm();
     let method = if last == first { first.to_string() } else { format!("{first}+{last}") };
     solved(job, &problem, driven, method, Value::Null)
@@ -96,12 +100,17 @@ fn solve_rowwise<F: Float>(
         Some(_) => vec![0.0; problem.architecture().dimension()],
         None => problem.constant_model(),
     };
-    let solver = Rowwise::new(&problem, &start, &settings)?;
+    let (warm, mut course) = (warm::point(problem.architecture(), control, &[])?, job.course());
+    if warm.is_some() && !problem.has_gap() {
+        let cold = problem.assess(&start, Depth::Gradient);
+        course.limits = course.limits.absolute_tolerance(warm::goal(&cold, job.tolerance));
+    }
+    let solver = Rowwise::new(&problem, &warm.unwrap_or(start), &settings)?;
     control.notice(match step {
         Some(step) => format!("method {method}: step {step:.3e}"),
         None => format!("method {method}: a step for each column, from its scale"),
     });
-    let driven = control.drive(solver, &mut problem, &job.course())?;
+    let driven = control.drive(solver, &mut problem, &course)?;
     solved(job, &problem, driven, method.to_string(), json!(settings))
 }
 

@@ -8,6 +8,7 @@ mod range;
 mod recursive;
 mod step;
 mod validation;
+mod warm;
 
 use std::any::type_name;
 use std::time::Instant;

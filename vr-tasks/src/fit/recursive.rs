@@ -1,11 +1,11 @@
 //! A fit by the recursive estimator.
 
-use vr_core::{BatchSize, Method, Oracle, Preset, Problem, Recursive};
+use vr_core::{BatchSize, Depth, Method, Oracle, Preset, Problem, Recursive, Trail};
 use vr_models::{Architecture, Float, Loss, Objective, Standardisation};
 
 use super::range::too_large;
 use super::step::model_step;
-use super::{Constraint, Geometry, Job, Solved, entropy};
+use super::{Constraint, Geometry, Job, Solved, entropy, warm};
 use crate::statistics::Weighted;
 use crate::{Control, TaskError};
 
@@ -42,15 +42,22 @@ pub(super) fn solve<F: Float>(
         entropy::lift_above_zero(&mut start, architecture, curvatures.as_deref());
     }
 
-    let mut course = job.course();
-    if job.tolerance > 0.0 {
-        let floor = rounding_floor(&mut objective, &start, job.tolerance);
-        course.limits = course.limits.absolute_tolerance(floor);
-    }
+    let centres = preconditioner.map_or(&[][..], Standardisation::centres);
+    let warm = warm::point(architecture, control, centres)?.filter(|_| !is_entropic);
     let step = model_step(job.settings, architecture, curvatures.as_deref())?;
     let mut problem = Problem::with_step(objective, step);
-    let solver = Recursive::new(&mut problem, &start, &method)?;
+    let solver = Recursive::new(&mut problem, warm.as_ref().unwrap_or(&start), &method)?;
     let first_step = solver.clock().upcoming().step;
+    let mut course = job.course();
+    if job.tolerance > 0.0 {
+        let mut floor = rounding_floor(&mut problem.oracle, &start, job.tolerance);
+        if warm.is_some() {
+            let x = problem.start_at(&start)?.now;
+            let (cold, _) = problem.assess(&x, first_step, Depth::Gradient, &Trail::new(&x));
+            floor = floor.max(warm::goal(&cold, job.tolerance));
+        }
+        course.limits = course.limits.absolute_tolerance(floor);
+    }
     if is_entropic && job.settings.constraint == Some(Constraint::Simplex) {
         control.notice("entropy on the simplex cannot be preconditioned; it is slow on columns of unlike scale");
     }

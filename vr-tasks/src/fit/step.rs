@@ -52,7 +52,8 @@ pub(super) fn model_step<F: Float>(
         _ => {}
     }
     let geometry = curved.unwrap_or_else(|| diagonal(on_weights));
-    let step = AnyStep::new(geometry, penalty, settings.constraint.map(set).unwrap_or_default())?;
+    let step =
+        AnyStep::new(geometry, penalty, settings.constraint.map(Into::into).unwrap_or_default())?;
     let free = AnyStep::new(diagonal(on_intercepts), Penalty::None, Default::default())?;
     let view = positions.map(|positions| View(positions.into_iter().zip(units).collect()));
     Ok(Blocks::new(OnWeights { step, view, x: Vec::new(), h: Vec::new() }, count, free))
@@ -62,13 +63,15 @@ fn diagonal(curvatures: Option<Vec<f64>>) -> vr_mirror::Geometry {
     curvatures.map(vr_mirror::Geometry::Diagonal).unwrap_or_default()
 }
 
-fn set(constraint: Constraint) -> vr_mirror::Constraint {
-    match constraint {
-        Constraint::NonNegative => vr_mirror::Constraint::NonNegative,
-        Constraint::Simplex => vr_mirror::Constraint::Simplex,
-        Constraint::Ball(radius) => vr_mirror::Constraint::L2Ball(radius),
-        Constraint::L1Ball(radius) => vr_mirror::Constraint::L1Ball(radius),
-        Constraint::Box(lower, upper) => vr_mirror::Constraint::Box { lower, upper },
+impl From<Constraint> for vr_mirror::Constraint {
+    fn from(constraint: Constraint) -> Self {
+        match constraint {
+            Constraint::NonNegative => Self::NonNegative,
+            Constraint::Simplex => Self::Simplex,
+            Constraint::Ball(radius) => Self::L2Ball(radius),
+            Constraint::L1Ball(radius) => Self::L1Ball(radius),
+            Constraint::Box(lower, upper) => Self::Box { lower, upper },
+        }
     }
 }
 

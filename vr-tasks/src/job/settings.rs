@@ -156,14 +156,14 @@ impl Settings {
     }
 
     /// Whether a step, a momentum, a batch or another setting of the estimator is given.
-    pub(crate) fn tunes_the_recursion(&self) -> bool {
+    pub fn tunes_the_recursion(&self) -> bool {
         let method =
             |settings: &Self| Method { seed: 0, ..settings.recursive_method(Preset::Sarah) };
         method(self) != method(&Self::default())
     }
 
     /// `preset` with every setting of the method.
-    pub(crate) fn recursive_method(&self, preset: Preset) -> Method {
+    pub fn recursive_method(&self, preset: Preset) -> Method {
         let Self { step, momentum, batch, checkpoint_batch, random_iterate, seed, .. } = *self;
         let Self { storm_k, storm_omega, storm_c, storm_reset, .. } = *self;
         let epochs = self.epoch_length.map(Epochs::Every).or(self.probability.map(Epochs::Random));

@@ -3,6 +3,7 @@
 mod constrained;
 mod defaults;
 mod unscaled;
+mod warm;
 
 use vr_core::Preset;
 use vr_datasets::generate::Generator;
