@@ -1,5 +1,6 @@
 //! The crate's tests, in one binary.
 
+mod accelerated;
 mod bad_input;
 mod cases;
 mod optimality;
