@@ -40,6 +40,7 @@ mod estimator;
 pub mod full_batch;
 mod guard;
 mod method;
+pub mod nested;
 mod oracle;
 mod plan;
 mod probe;
