@@ -92,16 +92,13 @@ impl<G: Game<F>, X: Step<F>, Y: Step<F>, F: Real> Saddle<G, X, Y, F> {
 
     /// A first β for batches of `size`, and the gradients that it took.
     pub(crate) fn probe_beta(&mut self, (x, y): Pair<F>, size: usize, seed: u64) -> (f64, u64) {
-        // The start is often a best answer already, where no gradient shows the curvature.
-        let nudge =
-            |(i, &y): (usize, &F)| y + (y.abs() + F::one()) * F::of(0.01 / (1 + i % 3) as f64);
-        let mut nudged: Vec<F> = y.iter().enumerate().map(nudge).collect();
-        let start = if self.y_step.prepare(&mut nudged).is_ok() { &nudged } else { y };
+        let y = self.nudged(y);
         let side = Side { game: &mut self.game, player: Player::Max, other: x };
-        Problem::with_step(side, &mut self.y_step).probe_step(start, size, generator(seed, 3))
+        Problem::with_step(side, &mut self.y_step).probe_step(&y, size, generator(seed, 3))
     }
 
-    /// A first α to go with `beta`, and the gradients that it took.
+    /// A first α to go with `beta`, and the gradients that it took. It must suit the curvature of
+    /// G as well as that of F, since either may be the flatter.
     pub(crate) fn probe_alpha(
         &mut self,
         (x, y): Pair<F>,
@@ -109,10 +106,20 @@ impl<G: Game<F>, X: Step<F>, Y: Step<F>, F: Real> Saddle<G, X, Y, F> {
         size: usize,
         seed: u64,
     ) -> (f64, u64) {
+        let y = &self.nudged(y);
         let Self { game, x_step, y_step, .. } = self;
+        let side = Side { game: &mut *game, player: Player::Min, other: y };
+        let for_g = Problem::with_step(side, &mut *x_step).probe_step(x, size, generator(seed, 1));
         let answered = Answered { game, y_step, y, beta: F::of(beta) };
-        let (alpha, calls) =
-            Problem::with_step(answered, x_step).probe_step(x, size, generator(seed, 1));
-        (alpha, calls * (ANSWER_STEPS + 1))
+        let for_f = Problem::with_step(answered, x_step).probe_step(x, size, generator(seed, 1));
+        (for_g.0.min(for_f.0), for_g.1 + for_f.1 * (ANSWER_STEPS + 1))
+    }
+
+    /// A feasible point near `y`. A start often has a gradient of zero, which shows no curvature.
+    fn nudged(&mut self, y: &[F]) -> Vec<F> {
+        let nudge =
+            |(i, &y): (usize, &F)| y + (y.abs() + F::one()) * F::of(0.01 / (1 + i % 3) as f64);
+        let mut nudged: Vec<F> = y.iter().enumerate().map(nudge).collect();
+        if self.y_step.prepare(&mut nudged).is_ok() { nudged } else { y.to_vec() }
     }
 }

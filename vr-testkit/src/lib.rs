@@ -24,6 +24,7 @@
 //! |---|---|
 //! | get noise and a problem with known constants | [`noise`], [`Wave`] |
 //! | run the solver, or a broken one, step by step | [`Variant`], [`Path`] |
+//! | do the same for each estimator of a nested solver | [`Field`] |
 //! | dictate batches and checkpoint coins | [`Replay`], [`Coins`] |
 //! | match an independent transcription of the algorithms | [`Golden`] |
 //! | test an inequality between expectations | [`compare`] |
@@ -61,6 +62,7 @@ macro_rules! forward_optional_methods {
 }
 
 mod enumeration;
+mod field;
 mod golden;
 mod monte_carlo;
 mod path;
@@ -69,6 +71,7 @@ mod variant;
 mod wave;
 
 pub use enumeration::{Identity, identity_miss, tuples};
+pub use field::Field;
 pub use golden::{Golden, rho, rho_prime};
 pub use monte_carlo::{Comparison, compare};
 pub use path::{Path, Transition};

@@ -9,6 +9,10 @@ use crate::{
     RandomIterate, Real, Round, Schedule, Step, Trail, Work, generator,
 };
 
+/// An objective that is integrated from inexact gradients means nothing once x has grown this many
+/// times between two reviews.
+const LONGEST_LEAP: f64 = 1e4;
+
 /// What Algorithms 3 and 4 do besides their recursion: they follow a schedule, count their work,
 /// review x, and guard a step that nobody chose.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -109,7 +113,13 @@ impl<F: Real, C: Schedule> Pilot<F, C> {
         x: &[F],
         depth: Depth,
     ) -> Assessment {
-        problem.assess(x, self.first_step, depth, &self.trail).0
+        let (found, _) = problem.assess(x, self.first_step, depth, &self.trail);
+        let size = |x: &[F]| x.iter().map(|x| x.wide().abs()).fold(1.0, f64::max);
+        let has_leapt = self.is_guarded() && size(x) > LONGEST_LEAP * size(self.trail.end());
+        Assessment {
+            climb: found.climb.map(|climb| if has_leapt { f64::NAN } else { climb }),
+            ..found
+        }
     }
 
     /// Counts a review's sample evaluations. The next one waits until the steps have cost as much.

@@ -1,0 +1,6 @@
+//! The crate's tests, in one binary.
+
+mod exact;
+mod instances;
+mod lemmas;
+mod runs;

@@ -1,0 +1,7 @@
+//! The crate's tests, in one binary.
+
+mod exact;
+mod instances;
+mod lemmas;
+mod plans;
+mod runs;
