@@ -124,7 +124,8 @@ impl<F: Real, C: Schedule> Pilot<F, C> {
 
     /// Counts a review's sample evaluations. The next one waits until the steps have cost as much.
     pub fn count_review(&mut self, evaluations: u64) {
-        self.review_cost = evaluations;
+        // The first one also measures the noise, and says little about the others.
+        self.review_cost = if self.work.steps == 0 { 0 } else { evaluations };
         self.work.extra_gradients += evaluations;
     }
 
