@@ -22,6 +22,14 @@ pub struct FileFlags {
     /// Sample weights: a column of the table, or a file
     #[arg(long, value_name = "COLUMN|FILE", allow_negative_numbers = true)]
     weights: Option<String>,
+    #[command(flatten)]
+    table: TableFlags,
+}
+
+/// For any table.
+#[derive(Args)]
+#[command(next_help_heading = "Data")]
+pub struct TableFlags {
     /// Whether the table's first row names its columns [default: detected]
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     header: Option<bool>,
@@ -82,11 +90,9 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
     }
 }
 
-impl FileFlags {
-    fn options(&self) -> Options {
+impl TableFlags {
+    pub fn options(&self) -> Options {
         Options {
-            labels: self.labels.clone(),
-            weights: self.weights.as_deref().map(WeightSource::column_or_file),
             header: self.header,
             delimiter: self.delimiter,
             decimal: self.decimal.map(|mark| match mark {
@@ -94,6 +100,16 @@ impl FileFlags {
                 Decimal::Comma => DecimalMark::Comma,
             }),
             ..Options::default()
+        }
+    }
+}
+
+impl FileFlags {
+    fn options(&self) -> Options {
+        Options {
+            labels: self.labels.clone(),
+            weights: self.weights.as_deref().map(WeightSource::column_or_file),
+            ..self.table.options()
         }
     }
 
@@ -194,7 +210,7 @@ fn announce<F: Element>(
 }
 
 /// The reader puts the names of its options in backticks; here they are flags.
-fn with_flags(message: &str) -> String {
+pub fn with_flags(message: &str) -> String {
     let options = [
         "labels",
         "target",
@@ -205,6 +221,8 @@ fn with_flags(message: &str) -> String {
         "delimiter",
         "decimal",
         "zero_based",
+        "input",
+        "date_order",
     ];
     options.iter().fold(message.into(), |message, option| {
         message.replace(&format!("`{option}`"), &format!("--{}", option.replace('_', "-")))

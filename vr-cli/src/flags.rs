@@ -88,6 +88,27 @@ pub struct RunFlags {
     pub precision: Precision,
 }
 
+/// How a convex nested job is solved.
+#[derive(Args)]
+pub struct ConvexFlags {
+    /// auto; alg3 or sgda for a minimax problem; alg4 or scgd for a compositional one
+    #[arg(long, default_value = "auto", help_heading = "Method")]
+    solver: vr_tasks::SolverKind,
+    #[command(flatten)]
+    method: MethodFlags,
+    #[command(flatten)]
+    pub run: RunFlags,
+}
+
+impl ConvexFlags {
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings { solver: self.solver, ..Settings::default() };
+        self.method.apply(&mut settings);
+        self.run.apply(&mut settings);
+        settings
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Precision {
     F32,

@@ -1,5 +1,6 @@
 //! The `vr` command: a thin front on `vr-tasks`.
 
+mod auc;
 mod compare;
 mod completions;
 mod console;
@@ -9,8 +10,10 @@ mod flags;
 mod inspect;
 mod interrupt;
 mod job;
+mod portfolio;
 mod predict;
 mod report;
+mod robust;
 
 use std::error::Error;
 use std::io;
@@ -37,6 +40,9 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Fit(Box<fit::Fit>),
+    Auc(Box<auc::Auc>),
+    Robust(Box<robust::Robust>),
+    Portfolio(Box<portfolio::Allocate>),
     Predict(predict::Predict),
     Inspect(inspect::Inspect),
     Compare(compare::Compare),
@@ -67,6 +73,9 @@ fn run(command: Command, threads: Option<u16>) -> Outcome {
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match command {
         Command::Fit(fit) => fit.run(&interrupt),
+        Command::Auc(auc) => auc.run(&interrupt),
+        Command::Robust(robust) => robust.run(&interrupt),
+        Command::Portfolio(portfolio) => portfolio.run(&interrupt),
         Command::Predict(predict) => predict.run(&interrupt),
         Command::Inspect(inspect) => inspect.run(),
         Command::Compare(compare) => compare.run(),

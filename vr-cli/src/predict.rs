@@ -21,13 +21,16 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Predict {
-    /// A model that `vr fit` saved
+    /// A saved model
     model: PathBuf,
     /// The rows to predict; - is standard input
     data: PathBuf,
     /// Print each class's probability, separated by commas, in place of the label
     #[arg(long)]
     probabilities: bool,
+    /// Print the scores, by which rows rank, in place of the label
+    #[arg(long, conflicts_with = "probabilities")]
+    scores: bool,
     /// Write the predictions here in place of standard output; a .csv or .tsv file is safe to open
     /// in a spreadsheet
     #[arg(long, short, value_name = "PATH")]
@@ -70,13 +73,12 @@ impl Predict {
     }
 
     fn write(&self, predictions: &Predictions, out: &mut dyn Write) -> io::Result<()> {
-        if let Some(rows) = predictions.probabilities().filter(|_| self.probabilities) {
-            let delimiter = if self.output_ends_in("tsv") { "\t" } else { "," };
-            for row in rows {
-                let cells: Vec<String> = row.iter().map(|p| format!("{p:?}")).collect();
-                writeln!(out, "{}", cells.join(delimiter))?;
-            }
-        } else if let Some(classes) = predictions.classes() {
+        let delimiter = if self.output_ends_in("tsv") { "\t" } else { "," };
+        let line =
+            |row: &[f64]| Vec::from_iter(row.iter().map(|x| format!("{x:?}"))).join(delimiter);
+        if let Some(mut rows) = predictions.probabilities().filter(|_| self.probabilities) {
+            rows.try_for_each(|row| writeln!(out, "{}", line(&row)))?;
+        } else if let Some(classes) = predictions.classes().filter(|_| !self.scores) {
             // A label that spans lines would break the rule of one prediction a line.
             let mut labels = classes.map(|class| class.label.replace(['\n', '\r'], " "));
             if self.output_ends_in("csv") || self.output_ends_in("tsv") {
@@ -88,7 +90,7 @@ impl Predict {
                 labels.try_for_each(|label| writeln!(out, "{label}"))?;
             }
         } else {
-            predictions.scores().try_for_each(|score| writeln!(out, "{:?}", score[0]))?;
+            predictions.scores().try_for_each(|row| writeln!(out, "{}", line(row)))?;
         }
         out.flush()
     }

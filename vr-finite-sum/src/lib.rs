@@ -32,6 +32,7 @@ mod linear;
 mod path;
 pub mod rowwise;
 
+pub use auto::newton::{factor::Factor, inverse::InverseHessian};
 pub use auto::{Algorithm, Auto, AutoSettings};
 pub use linear::{LinearProblem, Penalties};
 pub use path::{CrossValidation, Path};

@@ -49,6 +49,11 @@ impl<'a, F: Element> Dense<'a, F> {
         &self.values
     }
 
+    /// The same matrix, borrowed.
+    pub fn view(&self) -> Dense<'_, F> {
+        Dense { values: self.values().into(), ..*self }
+    }
+
     /// Gives the values back, copying them only if they are borrowed.
     pub fn into_values(self) -> Vec<F> {
         self.values.into_owned()

@@ -55,5 +55,6 @@ pub use generators::{Bregman, Diagonal, Entropy, Euclidean, PNorm};
 pub use pairing::{Pairing, pair};
 pub use regularisers::{ElasticNet, GroupLasso, L1, NoPenalty, WeightedL1};
 pub use scalar::soft_threshold;
+pub use search::Waterline;
 pub use sets::{Bounds, Everywhere, L1Ball, L2Ball, NonNegative, Simplex};
 pub use steps::{Blocks, Entropic, Grouped, Mirror, Projected, Prox, Proximal, Separable};

@@ -89,6 +89,12 @@ pub(crate) fn load<R: DeserializeOwned>(path: &Path, identity: &Identity) -> Res
 }
 
 impl Identity {
+    /// The same with one of a job's own settings.
+    pub(crate) fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        self.settings.insert(name.into(), serde_json::json!(value));
+        self
+    }
+
     /// How this differs from `now`, in words.
     fn difference(&self, now: &Self) -> Option<String> {
         let mut names = self.settings.keys().chain(now.settings.keys());

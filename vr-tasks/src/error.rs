@@ -38,6 +38,13 @@ pub enum TaskError {
     TooLarge { row: usize, column: usize, value: f64, float: &'static str },
     #[error("every value in column {0} is below 1e-150, which is too small to square")]
     TooSmall(usize),
+    #[error("AUC needs two classes, but the targets are {0}")]
+    TwoClasses(String),
+    #[error(
+        "{0} gains without risk, so without a constraint no portfolio is best; \
+         leave an asset out, or keep the weights long-only"
+    )]
+    Riskless(String),
     #[error("the scores of row {0} overflow")]
     Scores(usize),
     #[error("{}: {source}", path.display())]

@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod auc;
 mod checkpoint;
 mod compare;
 mod control;
@@ -23,9 +24,12 @@ mod job;
 mod metrics;
 mod model;
 mod output;
+mod portfolio;
 mod predict;
+mod robust;
 mod statistics;
 
+pub use auc::{Ranker, auc};
 pub use compare::{Standing, compare_builtin};
 pub use control::{Control, Event};
 pub use error::TaskError;
@@ -34,5 +38,7 @@ pub use job::{Constraint, Geometry, LossKind, MethodKind, Report, Settings, Solv
 pub use metrics::Metrics;
 pub use model::Model;
 pub use output::{check_output, is_same_file, write_atomically};
+pub use portfolio::{Allocated, Holdings, Portfolio, PortfolioSettings, portfolio};
 pub use predict::Predictions;
+pub use robust::{Divergence, Hardened, RobustSettings, WorstCase, robust};
 pub use vr_core::Status;

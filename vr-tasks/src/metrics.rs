@@ -66,7 +66,8 @@ impl Predictions {
         }
         if self.classes.len() == 2 {
             let rows = self.scores().zip(known).enumerate();
-            metrics.auc = auc(rows.map(|(row, (score, k))| (score[0], k, weight(row))).collect());
+            let rows = rows.map(|(row, (score, k))| (score[0], k == 1, weight(row)));
+            metrics.auc = Ranking::new(rows).auc();
         }
         Ok(metrics)
     }
@@ -78,17 +79,52 @@ pub(crate) fn position_of(classes: &[vr_datasets::Class], value: f64) -> Option<
     classes.get(position).filter(|class| class.value == value).map(|_| position)
 }
 
-/// From each row's score, class (0 or 1) and weight; `None` if a class is absent.
-fn auc(mut rows: Vec<(f64, usize, f64)>) -> Option<f64> {
-    rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut negatives, mut positives, mut ordered_pairs) = (0.0, 0.0, 0.0);
-    for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-        let mut mass = [0.0; 2];
-        tied.iter().for_each(|&(_, class, weight)| mass[class] += weight);
-        ordered_pairs += mass[1] * (negatives + mass[0] / 2.0);
-        (negatives, positives) = (negatives + mass[0], positives + mass[1]);
+/// The distinct scores of some rows in rising order, with the weight of the negative and of the
+/// positive rows at each.
+pub(crate) struct Ranking(Vec<(f64, [f64; 2])>);
+
+impl Ranking {
+    /// From each row's score, whether it is positive, and its weight.
+    pub(crate) fn new(rows: impl Iterator<Item = (f64, bool, f64)>) -> Self {
+        let masses = |is_positive, weight| if is_positive { [0.0, weight] } else { [weight, 0.0] };
+        let weighty = rows.filter(|&(.., weight)| weight > 0.0);
+        let mut levels: Vec<_> = weighty
+            .map(|(score, is_positive, weight)| (score, masses(is_positive, weight)))
+            .collect();
+        levels.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        levels.dedup_by(|(score, more), (kept, mass)| {
+            if score == kept {
+                *mass = [mass[0] + more[0], mass[1] + more[1]];
+            }
+            score == kept
+        });
+        Self(levels)
     }
-    (negatives * positives > 0.0).then(|| ordered_pairs / (negatives * positives))
+
+    /// `None` if a class is absent.
+    pub(crate) fn auc(&self) -> Option<f64> {
+        let (mut negatives, mut positives, mut ordered_pairs) = (0.0, 0.0, 0.0);
+        for (_, mass) in &self.0 {
+            ordered_pairs += mass[1] * (negatives + mass[0] / 2.0);
+            (negatives, positives) = (negatives + mass[0], positives + mass[1]);
+        }
+        let pairs = negatives * positives;
+        (pairs > 0.0).then(|| (ordered_pairs / pairs).min(1.0))
+    }
+
+    /// The cut between two scores above which lies about as much weight as is positive. If all
+    /// scores are equal, it gives them to the larger class.
+    pub(crate) fn threshold(&self) -> f64 {
+        let total = |class: usize| self.0.iter().map(|(_, mass)| mass[class]).sum::<f64>();
+        let (negatives, mut below) = (total(0), 0.0);
+        let cuts = self.0.windows(2).map(|pair| {
+            below += pair[0].1[0] + pair[0].1[1];
+            ((below - negatives).abs(), pair[0].0.midpoint(pair[1].0))
+        });
+        let only = self.0.first().map_or(0.0, |level| level.0);
+        let best = cuts.min_by(|a, b| a.0.total_cmp(&b.0));
+        best.map_or(only + (negatives - total(1)), |(_, cut)| cut)
+    }
 }
 
 impl fmt::Display for Metrics {

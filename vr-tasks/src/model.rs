@@ -77,10 +77,14 @@ impl Model {
         #[derive(Deserialize)]
         struct Version {
             format: NonZeroU64,
+            assets: Option<serde::de::IgnoredAny>,
         }
         let damaged = |cause: String| format!("not a model, or a damaged one: {cause}");
-        let Version { format } =
+        let Version { format, assets } =
             serde_json::from_slice(text).map_err(|e| damaged(e.to_string()))?;
+        if assets.is_some() {
+            return Err("this is a portfolio, which makes no predictions".into());
+        }
         if format.get() > Self::FORMAT {
             return Err(format!("the model has format {format}, which needs a newer vr"));
         }
@@ -108,6 +112,8 @@ impl Model {
         let suits_loss = match loss {
             Loss::Logistic => classes.len() == 2,
             _ if loss.classifies() => classes.len() >= 2,
+            // A ranking is trained by squares, and has two classes.
+            Loss::Squared => matches!(classes.len(), 0 | 2),
             _ => classes.is_empty(),
         };
         let labels = classes.iter().map(|class| &class.label);

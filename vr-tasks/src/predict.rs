@@ -52,7 +52,8 @@ impl Predictions {
                 (0..scores.len()).fold(0, |best, k| if scores[k] > scores[best] { k } else { best })
             }
         };
-        self.loss.classifies().then(|| self.scores().map(move |scores| &self.classes[best(scores)]))
+        let classes = self.scores().map(move |scores| &self.classes[best(scores)]);
+        (!self.classes.is_empty()).then_some(classes)
     }
 
     /// Each row's probability for each class, if the loss is logistic or softmax.

@@ -72,6 +72,13 @@ pub struct Work {
 }
 
 impl Work {
+    /// A cost that no budget covers on top of this work. A solver that is stuck ends its run by
+    /// asking for it.
+    pub fn unaffordable(&self) -> Self {
+        let beyond = u64::MAX - self.steps.max(self.samples).max(self.gradients);
+        Self { steps: beyond, samples: beyond, gradients: beyond, extra_gradients: 0 }
+    }
+
     /// Whether `intervals` review intervals have gone by since `last`. An interval is one pass
     /// (8192 samples of a stream), 32 steps or an eighth of the run so far, whichever is
     /// longest, so that reviews take an ever smaller share of a long run.

@@ -2,7 +2,7 @@
 
 mod cost;
 mod dual;
-mod newton;
+pub(crate) mod newton;
 
 use std::fmt;
 

@@ -5,6 +5,7 @@ mod certificate;
 mod design;
 mod passes;
 mod penalties;
+mod reweighted;
 mod start;
 
 use std::sync::{Arc, OnceLock};

@@ -2,6 +2,8 @@
 
 mod ball;
 mod threshold;
+mod waterline;
 
 pub(crate) use ball::{norm, shrink_into_ball};
 pub(crate) use threshold::{Threshold, ThresholdSearch};
+pub use waterline::Waterline;

@@ -5,7 +5,7 @@ use vr_mirror::{Diagonal, Everywhere, NoPenalty, pair};
 use vr_models::{Architecture, Float, Loss, Objective, Penalty, Samples, Standardisation};
 
 use crate::statistics::Weighted;
-use crate::{Control, TaskError};
+use crate::{Control, LossKind, Settings, TaskError};
 
 /// Each rough fit reads about this many rows, however large the data.
 const SAMPLES_PER_FIT: u64 = 100_000;
@@ -14,12 +14,27 @@ const MOST_FITS: usize = 5;
 /// exactly, a smaller one would only make the problem harder.
 const SMALLEST_SHARE: f64 = 0.01;
 
+/// The loss at its given scale or an announced one, and the gradients that the choice took.
+pub(crate) fn choose_loss_scale<F: Float>(
+    samples: Samples<F>,
+    kind: LossKind,
+    settings: &Settings,
+    control: &mut Control,
+) -> Result<(Loss, u64), TaskError> {
+    if settings.loss_scale.is_some() || !matches!(kind, LossKind::Huber | LossKind::Cauchy) {
+        return Ok((kind.at_scale(settings.loss_scale.unwrap_or(1.0)), 0));
+    }
+    let (scale, gradients) = robust_scale(samples, !settings.no_intercept, control)?;
+    control.notice(format!("loss scale {scale}, a robust deviation of the residuals"));
+    Ok((kind.at_scale(scale), gradients))
+}
+
 /// A robust deviation of the residuals, to two digits, and the gradients that it took.
 ///
 /// It starts from the deviation of the targets, and alternates a rough linear Huber fit with a
 /// new estimate until that settles. It depends on the data alone, so every method and seed
 /// minimises the same objective.
-pub(super) fn robust_scale<F: Float>(
+fn robust_scale<F: Float>(
     samples: Samples<F>,
     intercept: bool,
     control: &Control,

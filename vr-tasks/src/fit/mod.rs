@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use vr_core::{Budget, Limits, Outcome, Status};
 use vr_models::{Architecture, Float, Layer, Loss, Penalty, Samples};
 
+pub(crate) use self::loss_scale::choose_loss_scale;
 use crate::checkpoint::Identity;
 use crate::control::Course;
 use crate::job::{
@@ -120,17 +121,13 @@ impl<'a, F: Float> Job<'a, F> {
         let architecture =
             Architecture::new(matrix.columns(), &settings.hidden, outputs, intercept)?;
         memory::check(&architecture, matrix.rows(), settings)?;
-        let (mut scale, mut setup_gradients) = (settings.loss_scale.unwrap_or(1.0), 0);
-        if settings.loss_scale.is_none() && matches!(kind, LossKind::Huber | LossKind::Cauchy) {
-            (scale, setup_gradients) = loss_scale::robust_scale(samples, intercept, control)?;
-            control.notice(format!("loss scale {scale}, a robust deviation of the residuals"));
-        }
-        let mut l2 = settings.l2.unwrap_or(0.0);
-        if settings.l2.or(settings.l1).or(settings.nonconvex).is_none() && settings.cv.is_none() {
-            l2 = samples.total_weight().recip();
-            let divisor = if samples.weights().is_some() { "total weight" } else { "rows" };
-            control.notice(format!("l2 {l2:.4e}, which is 1/{divisor}"));
-        }
+        let (loss, setup_gradients) = choose_loss_scale(samples, kind, settings, control)?;
+        let has_other_penalty =
+            settings.l1.or(settings.nonconvex).is_some() || settings.cv.is_some();
+        let l2 = match has_other_penalty {
+            true => settings.l2.unwrap_or(0.0),
+            false => settings.ridge(samples, control),
+        };
         // Few rows make few steps a pass, so they are given more passes.
         let mut generous = (4e6 / matrix.rows() as f64).ceil().max(1000.0);
         if settings.method == MethodKind::Auto && settings.l1 > Some(0.0) {
@@ -145,7 +142,7 @@ impl<'a, F: Float> Job<'a, F> {
         Ok(Self {
             samples,
             architecture,
-            loss: kind.at_scale(scale),
+            loss,
             penalty: Penalty { l2, nonconvex: settings.nonconvex.unwrap_or(0.0) },
             l1: settings.l1.unwrap_or(0.0),
             tolerance: settings.tolerance.unwrap_or(tolerance),

@@ -1,11 +1,14 @@
 //! What every job shares: its settings, its data and its report.
 
+mod convex;
 mod names;
 mod prepared;
 mod report;
 mod settings;
 mod training;
 
+pub(crate) use convex::{Goal, Solved, check_memory, full_passes};
+pub(crate) use names::one_of;
 pub use names::{Constraint, Geometry, LossKind, MethodKind, SolverKind};
 pub(crate) use prepared::{Prepared, Rows};
 pub use report::Report;

@@ -250,7 +250,7 @@ macro_rules! serialize_as_spelt {
 }
 serialize_as_spelt!(LossKind, MethodKind, SolverKind, Constraint, Geometry);
 
-fn one_of<T: fmt::Display>(
+pub(crate) fn one_of<T: fmt::Display>(
     text: &str,
     all: impl Iterator<Item = T> + Clone,
 ) -> Result<T, TaskError> {

@@ -7,8 +7,14 @@ use vr_matrix::{Isa, add_scaled, dot};
 const JITTER: f64 = 1e-12;
 
 /// A positive semi-definite matrix, ready for solving. An unknown whose row is zero stays zero.
+///
+/// ```
+/// let mut x = [4.0, 7.0];
+/// vr_finite_sum::Factor::cholesky(vec![1.0, 1.0, 1.0, 2.0], &[1.0, 1.0]).solve(&mut x);
+/// assert!((x[0] - 1.0).abs() < 1e-9 && (x[1] - 2.0).abs() < 1e-9);
+/// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum Factor {
+pub enum Factor {
     /// The inverse of the diagonal.
     Diagonal(Vec<f64>),
     /// L of LLᵀ, row-major in a square, with the inverse of its diagonal in place of that.
@@ -22,7 +28,7 @@ impl Factor {
 
     /// Factors `matrix` + diag(`ridge`). It cannot fail: a column that rounding has made
     /// dependent on the earlier ones is treated as apart from them.
-    pub(super) fn cholesky(mut matrix: Vec<f64>, ridge: &[f64]) -> Self {
+    pub fn cholesky(mut matrix: Vec<f64>, ridge: &[f64]) -> Self {
         let size = ridge.len();
         Isa::best().vectorize(
             #[inline(always)]
@@ -45,7 +51,7 @@ impl Factor {
     }
 
     /// Holds one of the `size` unknowns at zero, as if its row and column had been zero.
-    pub(super) fn remove(&mut self, unknown: usize, size: usize) {
+    pub fn remove(&mut self, unknown: usize, size: usize) {
         let lower = match self {
             Self::Diagonal(inverses) => return inverses[unknown] = 0.0,
             Self::Cholesky(lower) => lower,
@@ -69,7 +75,7 @@ impl Factor {
     }
 
     /// Overwrites `b` with the solution of Ax = b.
-    pub(super) fn solve(&self, b: &mut [f64]) {
+    pub fn solve(&self, b: &mut [f64]) {
         let size = b.len();
         Isa::best().vectorize(
             #[inline(always)]

@@ -5,8 +5,9 @@
 //! again once the passes since have cost about as much.
 
 mod curvature;
-mod factor;
+pub(crate) mod factor;
 mod hessian;
+pub(crate) mod inverse;
 mod kernel;
 mod lasso;
 mod smooth;

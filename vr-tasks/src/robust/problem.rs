@@ -1,0 +1,154 @@
+//! The robust objective, and its certificate.
+//!
+//! > Φ(x) = max over q of F_q(x) − ρ·D(q), where F_q = Σ qᵢℓᵢ + (l2/2)‖w‖².
+//!
+//! Any q proves that min Φ ≥ min F_q − ρ·D(q). F_q is a linear model's objective with other
+//! sample weights, so its own duality gap bounds min F_q, with or without an intercept.
+
+use vr_core::{Assessment, Depth};
+use vr_finite_sum::LinearProblem;
+use vr_matrix::{Isa, add_scaled};
+use vr_models::{Float, Loss};
+
+use super::divergence::{Adversary, Divergence, Risk, largest};
+
+/// A row with less than this share of its own weight is left out of the Hessian.
+const NEGLIGIBLE_RATIO: f64 = 1e-12;
+
+/// Φ for a convex loss. A point is laid out as for the `linear` problem.
+pub(crate) struct RobustProblem<'a, F: Float> {
+    /// The rows, the loss and the ridge, without the adversary.
+    pub(crate) linear: LinearProblem<'a, F>,
+    pub(crate) divergence: Divergence,
+    pub(crate) rho: f64,
+    /// What follows describes the point of the last [`visit`](Self::visit).
+    scores: Vec<f64>,
+    losses: Vec<f64>,
+    penalty: f64,
+    adversary: Adversary,
+    duals: Vec<f64>,
+}
+
+impl<'a, F: Float> RobustProblem<'a, F> {
+    pub(crate) fn new(linear: LinearProblem<'a, F>, divergence: Divergence, rho: f64) -> Self {
+        let (scores, duals, adversary) = Default::default();
+        let losses = vec![0.0; linear.rows()];
+        Self { linear, divergence, rho, scores, losses, penalty: 0.0, adversary, duals }
+    }
+
+    /// The better of zero and the best constant model. It reads no features.
+    pub(crate) fn start(&mut self) -> Vec<f64> {
+        let constant = self.linear.constant_model();
+        let zero = vec![0.0; constant.len()];
+        let is_better = constant == zero || self.objective(&constant) < self.objective(&zero);
+        if is_better { constant } else { zero }
+    }
+
+    /// Φ(x), in one pass.
+    pub(crate) fn objective(&mut self, x: &[f64]) -> f64 {
+        self.visit(x);
+        self.answer(self.rho).value
+    }
+
+    /// Φ(x) and, at [`Depth::Gradient`], a certificate in two more passes: the duality gap, or
+    /// without a ridge the gradient's norm on standardised columns.
+    pub(crate) fn assess(&mut self, x: &[f64], depth: Depth) -> Assessment {
+        let objective = Some(self.objective(x));
+        let found = if depth == Depth::Gradient { self.certify(x) } else { Assessment::default() };
+        Assessment { objective, ..found }
+    }
+
+    /// Finds every row's loss at `x`, in one pass.
+    pub(super) fn visit(&mut self, x: &[f64]) {
+        let Self { linear, scores, losses, .. } = self;
+        *scores = linear.scores(x, std::mem::take(scores));
+        let shape = (linear.outputs(), linear.width());
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                linear.loss().values(scores, shape, linear.targets(), losses);
+                for (loss, &share) in losses.iter_mut().zip(linear.shares()) {
+                    *loss = if share > 0.0 { *loss } else { 0.0 };
+                }
+            },
+        );
+        self.penalty = self.linear.penalties().value(self.linear.split(x).0);
+    }
+
+    /// Lets the adversary answer the visited point at this `rho`. The value includes the ridge.
+    pub(super) fn answer(&mut self, rho: f64) -> Risk {
+        let shares = self.linear.shares();
+        let risk = self.adversary.answer((self.divergence, rho), &self.losses, shares);
+        Risk { value: risk.value + self.penalty, ..risk }
+    }
+
+    /// Each row's loss at the visited point.
+    pub(super) fn losses(&self) -> &[f64] {
+        &self.losses
+    }
+
+    pub(super) fn largest_loss(&self) -> f64 {
+        largest(&self.losses)
+    }
+
+    /// The qᵢ of the last answer.
+    pub(super) fn worst_weights(&self) -> impl Iterator<Item = f64> {
+        self.adversary.ratios.iter().zip(self.linear.shares()).map(|(ratio, share)| ratio * share)
+    }
+
+    /// The certificate of F_q at the visited point `x`, for the last answer q.
+    pub(super) fn certify(&self, x: &[f64]) -> Assessment {
+        let weighted = self.linear.clone().reweighted(|row, _| self.adversary.ratios[row]);
+        weighted.assess(x, Depth::Gradient)
+    }
+
+    /// ∇F_q at the visited point `x`, for the last answer q. It is also the gradient of the
+    /// maximum that q attains.
+    pub(super) fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) {
+        self.weigh_slopes(|ratio| ratio);
+        gradient.copy_from_slice(&self.linear.correlate(&self.duals));
+        let weights = self.linear.split(x).0;
+        add_scaled(self.linear.penalties().l2, weights, &mut gradient[..weights.len()]);
+    }
+
+    /// Sets the duals to the loss's slopes, times a `factor` of each row's ratio.
+    #[inline(always)]
+    fn weigh_slopes(&mut self, factor: impl Fn(f64) -> f64) {
+        let Self { linear, scores, duals, adversary, .. } = self;
+        let (outputs, width) = (linear.outputs(), linear.width());
+        duals.clone_from(scores);
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                linear.loss().to_slopes(duals, (outputs, width), linear.targets(), 1.0);
+                if width == 1 {
+                    let rows = duals.iter_mut().zip(&adversary.ratios);
+                    return rows.for_each(|(slope, &ratio)| *slope *= factor(ratio));
+                }
+                for (slopes, &ratio) in duals.chunks_exact_mut(width).zip(&adversary.ratios) {
+                    slopes.iter_mut().for_each(|slope| *slope *= factor(ratio));
+                }
+            },
+        );
+    }
+
+    /// For each output, each row's weight in the Hessian at the visited point: qℓ″ + (∂q/∂ℓ)·ℓ′².
+    /// The last answer must have been at this `rho`.
+    pub(super) fn bends(&mut self, rho: f64) -> Vec<Vec<f64>> {
+        self.weigh_slopes(|_| 1.0);
+        let Self { linear, scores, duals, adversary, divergence, .. } = &*self;
+        let (outputs, width) = (linear.outputs(), linear.width());
+        let of_output = |output: usize| {
+            let rows = adversary.ratios.iter().zip(linear.shares()).zip(linear.targets());
+            let bend = |(row, ((&ratio, share), &y)): (usize, ((&f64, &f64), &f64))| {
+                let (slope, z) = (duals[row * width + output], scores[row * width + output]);
+                let own =
+                    linear.loss().bend(slope, z, Loss::output_target(y, output, outputs), 0.0);
+                let bend = ratio * own + divergence.sensitivity(ratio) * slope * slope / rho;
+                if ratio > NEGLIGIBLE_RATIO { share * bend } else { 0.0 }
+            };
+            rows.enumerate().map(bend).collect()
+        };
+        (0..outputs).map(of_output).collect()
+    }
+}
