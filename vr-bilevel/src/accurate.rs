@@ -141,8 +141,15 @@ enum Phase {
 impl<F: Real> Solve<F> {
     pub(crate) fn new(x: &[F], y: &[F], accuracy: f64) -> Self {
         let (v, gradient) = (Buffer::zeros(y.len()), vec![0.0; x.len()]);
-        let found =
-            Hypergradient { x: x.into(), y: y.into(), v, objective: 0.0, gradient, iterations: 0, samples: 0 };
+        let found = Hypergradient {
+            x: x.into(),
+            y: y.into(),
+            v,
+            objective: 0.0,
+            gradient,
+            iterations: 0,
+            samples: 0,
+        };
         Self {
             found,
             phase: Phase::Start,

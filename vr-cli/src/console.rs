@@ -15,11 +15,15 @@ pub fn say(line: impl Display) {
 /// Prints a job's notices and, on a terminal, a progress bar that is cleared when dropped.
 pub fn listener() -> impl FnMut(Event) {
     const TICKS: u64 = 1000;
-    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {msg}");
+    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {wide_msg}");
     let bar = ProgressBar::new(TICKS).with_style(style.unwrap_or(ProgressStyle::default_bar()));
     let mut drawn_at = Instant::now();
     move |event| match event {
         Event::Notice(text) => bar.suspend(|| say(text)),
+        Event::Runs { title, done, planned } => {
+            bar.set_message(format!("run {done} of {planned}: {}", title.escape_debug()));
+            bar.set_position(done as u64 * TICKS / planned as u64);
+        }
         Event::Progress { passes, budget, latest } => {
             if !bar.is_hidden() && drawn_at.elapsed() > Duration::from_millis(100) {
                 let objective = latest.and_then(|review| review.objective);

@@ -150,6 +150,10 @@ impl TrainingFlags {
         read_like(path, schema, &options, prefix)
     }
 
+    pub fn path(&self) -> &Path {
+        &self.data
+    }
+
     /// Every file that is read.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.file.paths().chain([self.data.as_path()])

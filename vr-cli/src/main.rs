@@ -5,6 +5,7 @@ mod compare;
 mod completions;
 mod console;
 mod data_flags;
+mod experiment;
 mod fit;
 mod flags;
 mod inspect;
@@ -13,6 +14,7 @@ mod job;
 mod portfolio;
 mod predict;
 mod report;
+mod reproduce;
 mod robust;
 
 use std::error::Error;
@@ -45,7 +47,8 @@ enum Command {
     Portfolio(Box<portfolio::Allocate>),
     Predict(predict::Predict),
     Inspect(inspect::Inspect),
-    Compare(compare::Compare),
+    Compare(Box<experiment::Recorded<compare::Compare>>),
+    Reproduce(reproduce::Reproduce),
     Completions(completions::Completions),
 }
 
@@ -54,6 +57,10 @@ fn main() -> ExitCode {
     run(command, threads).unwrap_or_else(|error| {
         if is_closed_pipe(&*error) {
             return ExitCode::SUCCESS;
+        }
+        if let Some(vr_tasks::TaskError::Interrupted) = error.downcast_ref() {
+            console::say(error);
+            return ExitCode::from(interrupt::INTERRUPTED);
         }
         // An error from any other file comes with its path.
         let place = if error.is::<io::Error>() { "standard output: " } else { "" };
@@ -78,7 +85,8 @@ fn run(command: Command, threads: Option<u16>) -> Outcome {
         Command::Portfolio(portfolio) => portfolio.run(&interrupt),
         Command::Predict(predict) => predict.run(&interrupt),
         Command::Inspect(inspect) => inspect.run(),
-        Command::Compare(compare) => compare.run(),
+        Command::Compare(compare) => compare.run(&interrupt),
+        Command::Reproduce(reproduce) => reproduce.run(&interrupt),
         Command::Completions(completions) => completions.run(),
     }
 }

@@ -49,6 +49,12 @@ impl Toy {
         Self::new(a, DVector::from_fn(rows, normal), deviation)
     }
 
+    /// The least objective, if the columns of A are independent.
+    pub fn minimum(&self) -> Option<f64> {
+        let solution = self.a.tr_mul(&self.a).cholesky()?.solve(&self.a.tr_mul(&self.b));
+        self.clone().exact_objective(solution.as_slice())
+    }
+
     /// Computes the residual, and returns half its square.
     fn misfit(&mut self, x: &[f64]) -> f64 {
         self.residual.copy_from(&self.b);

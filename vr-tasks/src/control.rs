@@ -28,6 +28,15 @@ pub enum Event<'a> {
         /// The latest review.
         latest: Option<&'a Assessment>,
     },
+    /// How far an experiment of many runs has come.
+    Runs {
+        /// The experiment.
+        title: &'a str,
+        /// Runs finished.
+        done: usize,
+        /// Runs expected in all. It grows when a grid must be widened.
+        planned: usize,
+    },
 }
 
 /// A caller's hold on a job. The default is silent, and saves nothing.
@@ -46,8 +55,10 @@ pub struct Control<'a> {
     /// tolerance means what it does from a cold start, which the entropy geometry always takes.
     pub start: Option<Layer>,
     /// The passes from one record of [`trace`](Self::trace) to the next, if one is wanted.
-    pub trace_every: Option<f64>,
-    /// The course of the job's run, taken off the clock. Its points are the solver's own.
+    /// Limits that replace the job's own budget and tolerance, and may ask for a trace.
+    pub limits: Option<Limits>,
+    /// The trace that they asked for. A fit's points are in its architecture's layout, for the
+    /// scaled rows; another job's are its solver's own.
     pub trace: Vec<Record>,
 }
 
@@ -60,7 +71,7 @@ impl Default for Control<'_> {
             checkpoint_every: Duration::from_secs(30),
             resume: None,
             start: None,
-            trace_every: None,
+            limits: None,
             trace: Vec::new(),
         }
     }
@@ -85,6 +96,11 @@ impl Control<'_> {
 
     pub(crate) fn is_cancelled(&self) -> bool {
         self.cancel.load(Ordering::Relaxed)
+    }
+
+    /// The points of the trace, if it has any.
+    pub(crate) fn traced_points(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        self.trace.iter_mut().map(|record| &mut record.point).filter(|point| !point.is_empty())
     }
 
     /// A job has fewer statuses than a solver, and gives the rest of the reason in a notice.
@@ -131,10 +147,8 @@ impl Control<'_> {
             None => Ok(()),
         };
         let (earlier_seconds, mut saved_at) = (run.seconds(), Instant::now());
-        let mut limits = course.limits.clone().cancel_on(self.cancel.clone());
-        if let Some(passes) = self.trace_every {
-            limits = limits.trace_every((passes * course.rows as f64).ceil() as u64).trace_points();
-        }
+        let limits =
+            self.limits.as_ref().unwrap_or(&course.limits).clone().cancel_on(self.cancel.clone());
         let mut outcome = run.observe(problem, &limits, |run| {
             let passes = run.solver().work().samples as f64 / course.rows as f64;
             (self.listener)(Event::Progress {

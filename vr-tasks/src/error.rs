@@ -16,6 +16,11 @@ pub enum TaskError {
     Pairing(#[from] vr_mirror::PairingError),
     #[error(transparent)]
     Data(#[from] vr_datasets::SettingError),
+    #[error(transparent)]
+    Plan(#[from] vr_core::PlanError),
+    #[cfg(feature = "reproduce")]
+    #[error(transparent)]
+    Fetch(#[from] vr_datasets::public::FetchError),
     #[error("{text:?} is not {expected}")]
     Spelling { text: String, expected: String },
     #[error("the data has no targets; name a file of labels or a target column")]
@@ -47,6 +52,12 @@ pub enum TaskError {
     Riskless(String),
     #[error("the scores of row {0} overflow")]
     Scores(usize),
+    #[error("{name}: {cause}")]
+    Entrant { name: String, cause: Box<Self> },
+    #[error("cannot start a thread: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("interrupted")]
+    Interrupted,
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
     #[error("{}: {cause}", path.display())]

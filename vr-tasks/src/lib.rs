@@ -16,7 +16,8 @@
 
 mod auc;
 mod checkpoint;
-mod compare;
+#[cfg(feature = "compare")]
+pub mod compare;
 mod control;
 mod error;
 mod fit;
@@ -26,11 +27,12 @@ mod model;
 mod output;
 mod portfolio;
 mod predict;
+#[cfg(feature = "reproduce")]
+pub mod reproduce;
 mod robust;
 mod statistics;
 
 pub use auc::{Ranker, auc};
-pub use compare::{Standing, compare_builtin};
 pub use control::{Control, Event};
 pub use error::TaskError;
 pub use fit::{Fitted, fit};

@@ -48,9 +48,7 @@ impl Predictions {
     pub fn classes(&self) -> Option<impl Iterator<Item = &Class>> {
         let best = |scores: &[f64]| match *scores {
             [margin] => usize::from(margin > 0.0),
-            _ => {
-                (0..scores.len()).fold(0, |best, k| if scores[k] > scores[best] { k } else { best })
-            }
+            _ => likeliest(scores),
         };
         let classes = self.scores().map(move |scores| &self.classes[best(scores)]);
         (!self.classes.is_empty()).then_some(classes)
@@ -70,6 +68,11 @@ impl Predictions {
             _ => Loss::Softmax.row_value(scores, class as f64),
         }
     }
+}
+
+/// The position of the first of the highest scores.
+pub(crate) fn likeliest<F: PartialOrd>(scores: &[F]) -> usize {
+    (0..scores.len()).fold(0, |best, k| if scores[k] > scores[best] { k } else { best })
 }
 
 pub(crate) fn is_probabilistic(loss: Loss) -> bool {

@@ -127,11 +127,3 @@ fn threads_change_no_bit() {
     let model = |threads| folder.fit(&format!("three.csv --hidden 8 --threads {threads}"));
     assert_eq!(model(1), model(3));
 }
-
-#[test]
-fn compare_ranks_the_seven_methods() {
-    let ran = Folder::new().run("compare --passes 3 --json").exits(0);
-    let methods = ran.json()["methods"].as_array().unwrap().clone();
-    assert_eq!(methods.len(), 7);
-    assert!(methods.is_sorted_by_key(|method| method["objective"].as_f64()));
-}

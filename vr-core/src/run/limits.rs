@@ -36,7 +36,7 @@ pub struct Limits {
     pub(super) tolerance: f64,
     pub(super) absolute_tolerance: f64,
     pub(super) gap_of_decrease: bool,
-    pub(super) trace_every: Option<u64>,
+    pub(super) trace: Option<(Marks, Depth)>,
     pub(super) trace_points: bool,
     cancel: Arc<AtomicBool>,
 }
@@ -49,7 +49,7 @@ impl Limits {
             tolerance: 0.0,
             absolute_tolerance: 0.0,
             gap_of_decrease: false,
-            trace_every: None,
+            trace: None,
             trace_points: false,
             cancel: Arc::default(),
         }
@@ -83,7 +83,13 @@ impl Limits {
     /// Records the exact objective and gradient norm each time this many samples have been
     /// drawn. Recording is off the clock, is not counted and does not change the path.
     pub fn trace_every(self, samples: u64) -> Self {
-        Self { trace_every: Some(samples), ..self }
+        Self { trace: Some((Marks::Every(samples), Depth::Gradient)), ..self }
+    }
+
+    /// Like [`trace_every`](Self::trace_every), but records the start, the first point at or past
+    /// each of these counts of samples, and the point that the run returns, all to this `depth`.
+    pub fn trace_at(self, samples: Vec<u64>, depth: Depth) -> Self {
+        Self { trace: Some((Marks::At(samples), depth)), ..self }
     }
 
     /// Makes each record of the trace keep a copy of its point.
@@ -113,7 +119,9 @@ impl Limits {
     pub(super) fn allowance(&self, terms: Option<usize>) -> Result<Allowance, Error> {
         Error::unless_nonnegative("the tolerance", self.tolerance)?;
         Error::unless_nonnegative("the absolute tolerance", self.absolute_tolerance)?;
-        Error::unless_positive("the trace interval", self.trace_every.unwrap_or(1) as f64)?;
+        if let Some((Marks::Every(interval), _)) = self.trace {
+            Error::unless_positive("the trace interval", interval as f64)?;
+        }
         let [mut steps, mut samples, mut gradients] = [u64::MAX; 3];
         let mut seconds = f64::INFINITY;
         for &budget in &self.budgets {
@@ -132,6 +140,25 @@ impl Limits {
             }
         }
         Ok(Allowance { steps, samples, gradients, seconds })
+    }
+}
+
+/// The counts of samples at which a trace gains a record.
+#[derive(Debug, Clone)]
+pub(super) enum Marks {
+    Every(u64),
+    At(Vec<u64>),
+}
+
+impl Marks {
+    /// The first one above `samples`.
+    pub(super) fn after(&self, samples: u64) -> u64 {
+        match self {
+            Self::Every(interval) => (samples / interval + 1).saturating_mul(*interval),
+            Self::At(all) => {
+                all.iter().copied().filter(|&at| at > samples).min().unwrap_or(u64::MAX)
+            }
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 pub use assessment::{Assessment, Depth};
-use limits::Allowance;
+use limits::{Allowance, Marks};
 pub use limits::{Budget, Limits};
 use nalgebra::DVector;
 pub use outcome::{Outcome, Record, Status};
@@ -109,10 +109,11 @@ impl<S> Run<S> {
             if self.solver.work() == reviews.work_at_latest
                 && let Some(status) = reviews.latest.verdict(&reviews.first, limits)
             {
-                return Ok(self.outcome(&self.solver, status, reviews.latest));
+                return Ok(self.outcome(&self.solver, (problem, limits), status, reviews.latest));
             }
             if observer(self).is_break() || limits.is_cancelled() {
-                return Ok(self.outcome(&self.solver, Status::Interrupted, Assessment::default()));
+                let (status, unknown) = (Status::Interrupted, Assessment::default());
+                return Ok(self.outcome(&self.solver, (problem, limits), status, unknown));
             }
             let affordable = allowance.covers(self.solver.work(), self.solver.next_cost(problem));
             if !affordable || self.seconds >= allowance.seconds {
@@ -165,15 +166,23 @@ impl<S> Run<S> {
     where
         S: Solver<P>,
     {
-        let Some(every) = limits.trace_every else { return u64::MAX };
-        let work = self.solver.work();
-        if self.trace.last().is_none_or(|last| last.work.samples / every < work.samples / every) {
-            let assessment = self.solver.clone().assess(problem, Depth::Gradient);
-            let kept = if limits.trace_points { self.solver.point() } else { &[] };
-            let point = kept.iter().map(|x| x.wide()).collect();
-            self.trace.push(Record { work, seconds: self.seconds, assessment, point });
+        let Some((marks, depth)) = &limits.trace else { return u64::MAX };
+        let samples = self.solver.work().samples;
+        if self.trace.last().is_none_or(|last| marks.after(last.work.samples) <= samples) {
+            self.trace.push(self.measure(&self.solver, problem, limits, *depth));
         }
-        (work.samples / every + 1).saturating_mul(every)
+        marks.after(samples)
+    }
+
+    /// It works on a copy, so that the path and the counts stay as they are.
+    fn measure<P>(&self, solver: &S, problem: &mut P, limits: &Limits, depth: Depth) -> Record
+    where
+        S: Solver<P>,
+    {
+        let assessment = solver.clone().assess(problem, depth);
+        let kept = if limits.trace_points { solver.point() } else { &[] };
+        let point = kept.iter().map(|x| x.wide()).collect();
+        Record { work: solver.work(), seconds: self.seconds, assessment, point }
     }
 
     /// Judges a run whose budget is spent. It works on a copy, so the run can still go on as
@@ -196,15 +205,28 @@ impl<S> Run<S> {
             found = solver.assess(problem, Depth::Objective);
         }
         let status = if found.is_finite() { status } else { Status::Diverged };
-        self.outcome(&solver, found.fault.unwrap_or(status), found)
+        self.outcome(&solver, (problem, limits), found.fault.unwrap_or(status), found)
     }
 
-    fn outcome<P>(&self, solver: &S, status: Status, assessment: Assessment) -> Outcome<S::Real>
+    fn outcome<P>(
+        &self,
+        solver: &S,
+        (problem, limits): (&mut P, &Limits),
+        status: Status,
+        assessment: Assessment,
+    ) -> Outcome<S::Real>
     where
         S: Solver<P>,
     {
         let (x, work) = (DVector::from_column_slice(solver.point()), solver.work());
-        Outcome { status, x, assessment, work, seconds: self.seconds, trace: self.trace.clone() }
+        let mut trace = self.trace.clone();
+        if let Some((Marks::At(_), depth)) = limits.trace
+            && status != Status::Interrupted
+        {
+            trace.pop_if(|last| last.work.steps == work.steps);
+            trace.push(self.measure(solver, problem, limits, depth));
+        }
+        Outcome { status, x, assessment, work, seconds: self.seconds, trace }
     }
 }
 

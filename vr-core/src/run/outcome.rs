@@ -70,6 +70,7 @@ pub struct Outcome<F: Real = f64> {
     pub work: Work,
     /// Time spent in steps and reviews, but not in observers, tracing or the closing report.
     pub seconds: f64,
-    /// What [`Limits::trace_every`](super::Limits::trace_every) recorded.
+    /// What [`Limits::trace_every`](super::Limits::trace_every) or
+    /// [`trace_at`](super::Limits::trace_at) recorded.
     pub trace: Vec<Record>,
 }

@@ -76,6 +76,17 @@ fn a_trace_records_the_exact_objective_at_each_interval() {
 }
 
 #[test]
+fn a_trace_at_marks_has_the_start_and_the_returned_point() {
+    let (mut problem, mut run) = fresh_run(&Method::sgd().step(0.05).batch(10));
+    let limits =
+        Limits::new(Budget::Samples(105)).trace_at(vec![40, 3, 5], vr_core::Depth::Objective);
+    let outcome = run.advance(&mut problem, &limits.trace_points()).unwrap();
+    assert!(outcome.trace.iter().map(|record| record.work.samples).eq([0, 10, 40, 100]));
+    assert_eq!(outcome.trace[3].point, outcome.x.as_slice());
+    assert_eq!(outcome.trace[3].assessment, outcome.assessment);
+}
+
+#[test]
 fn a_cancel_flag_stops_its_own_run_at_the_next_step_and_no_other() {
     let method = Method::sgd().step(0.05).batch(1);
     let [flag, other_flag] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));

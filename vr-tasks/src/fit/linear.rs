@@ -84,7 +84,7 @@ fn solve_auto<F: Float>(
     let (driven, run) = control.drive_keeping(solver, &mut problem, &course)?;
     let last = run.solver().algorithm();
     let method = if last == first { first.to_string() } else { format!("{first}+{last}") };
-    solved(job, &problem, driven, method, Value::Null)
+    solved(job, &problem, driven, method, Value::Null, control)
 }
 
 fn solve_rowwise<F: Float>(
@@ -111,7 +111,7 @@ fn solve_rowwise<F: Float>(
         None => format!("method {method}: a step for each column, from its scale"),
     });
     let driven = control.drive(solver, &mut problem, &course)?;
-    solved(job, &problem, driven, method.to_string(), json!(settings))
+    solved(job, &problem, driven, method.to_string(), json!(settings), control)
 }
 
 /// The result of a run in `f64`, in the job's terms.
@@ -121,8 +121,13 @@ fn solved<F: Float>(
     (outcome, off_the_clock): Driven<f64>,
     method: String,
     chosen: Value,
+    control: &mut Control,
 ) -> Result<Solved<F>, TaskError> {
     let Outcome { status, x, assessment, work, seconds, trace } = outcome;
+    for point in control.traced_points() {
+        let packed = job.architecture.pack(&[problem.unpack(point)])?;
+        *point = packed.into_iter().map(F::wide).collect();
+    }
     let layers = vec![problem.unpack(x.as_slice())];
     let x = DVector::from_vec(job.architecture.pack(&layers)?);
     let outcome = Outcome { status, x, assessment, work, seconds, trace };

@@ -6,7 +6,7 @@ mod loss_scale;
 mod memory;
 mod range;
 mod recursive;
-mod step;
+pub(crate) mod step;
 mod validation;
 mod warm;
 

@@ -71,6 +71,7 @@ pub(super) fn solve<F: Float>(
     }
     if let Some(standard) = preconditioner {
         standard.uncentre(outcome.x.as_mut_slice());
+        control.traced_points().for_each(|point| standard.uncentre(point));
     }
     let chosen = serde_json::json!({ "parameters": parameters, "first_step": first_step });
     let layers = architecture.unpack(outcome.x.as_slice());

@@ -7,10 +7,10 @@ use vr_models::{Architecture, Float};
 use super::{Constraint, Geometry, Settings};
 use crate::TaskError;
 
-pub(super) type ModelStep<F> = Blocks<OnWeights<F>, AnyStep<F>>;
+pub(crate) type ModelStep<F> = Blocks<OnWeights<F>, AnyStep<F>>;
 
 /// The step for `settings`. With `curvatures`, one for each parameter, it is preconditioned.
-pub(super) fn model_step<F: Float>(
+pub(crate) fn model_step<F: Float>(
     settings: &Settings,
     architecture: &Architecture<F>,
     curvatures: Option<&[f64]>,
@@ -105,7 +105,7 @@ impl View {
 }
 
 /// A step on a model's weights, through a view if their padding or units would disturb it.
-pub(super) struct OnWeights<F: Float> {
+pub(crate) struct OnWeights<F: Float> {
     step: AnyStep<F>,
     view: Option<View>,
     x: Vec<F>,

@@ -1,0 +1,146 @@
+//! The result of a race, and its ranking.
+
+use serde::Serialize;
+
+use super::trace::{Cost, Measure};
+use super::{Interval, Optimum, Point, Protocol, Setting, Trace, Tried};
+
+/// One method's result. Its intervals are over the final runs that did not diverge.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Standing {
+    /// The method.
+    pub name: String,
+    /// One more than the number of methods that are clearly better: they diverged less often,
+    /// or their objective's interval lies wholly below this one's.
+    pub rank: usize,
+    /// The methods that are neither clearly better nor clearly worse.
+    pub ties: Vec<String>,
+    /// What tuning chose.
+    #[serde(flatten)]
+    pub setting: Setting,
+    /// Whether that is still at the edge of the grid.
+    pub at_edge: bool,
+    /// How many final runs diverged.
+    pub diverged: usize,
+    /// The final objective. If the optimum is known, the geometric mean of the excess over it.
+    pub objective: Option<Interval>,
+    /// The geometric mean of the final gradient norm.
+    pub gradient_norm: Option<Interval>,
+    /// The final error on held-out data.
+    pub test: Option<Interval>,
+    /// The mean time of a run.
+    pub seconds: f64,
+    /// What tuning tried, in order.
+    #[serde(skip)]
+    pub tuning: Vec<Tried>,
+    /// The final runs.
+    #[serde(skip)]
+    pub runs: Vec<Trace>,
+    /// Its position among the entrants, which gives it its colour.
+    #[serde(skip)]
+    pub entry: usize,
+}
+
+/// The result of a race. Printing it gives the ranked table.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Comparison {
+    /// Names the problem.
+    pub title: String,
+    /// Sentences about the problem.
+    pub notes: Vec<String>,
+    /// The rules of the race.
+    pub protocol: Protocol,
+    /// The least objective, if it is known and no run went below it.
+    pub optimum: Option<Optimum>,
+    /// What [`Standing::test`] measures.
+    pub test_name: String,
+    /// The best comes first.
+    pub standings: Vec<Standing>,
+}
+
+impl Comparison {
+    /// Fills in each standing from its runs, and sorts them.
+    pub(super) fn ranked(mut self) -> Self {
+        let runs = self.standings.iter().flat_map(|standing| &standing.runs);
+        let objectives = runs.flat_map(|run| &run.points).filter_map(|point| point.objective);
+        let least = objectives.fold(f64::INFINITY, f64::min);
+        if self.optimum.take_if(|best| least < best.value - best.error).is_some() {
+            let note =
+                "Some runs went below the reference solution, so the objective is given as it is.";
+            self.notes.push(note.into());
+        }
+
+        let mut standings = std::mem::take(&mut self.standings);
+        for standing in &mut standings {
+            let sound = || standing.runs.iter().filter(|run| !run.diverged());
+            [standing.objective, standing.gradient_norm, standing.test] =
+                Measure::ALL.map(|measure| self.interval(measure, sound()));
+            standing.diverged = standing.runs.len() - sound().count();
+            let ends = standing.runs.iter().filter_map(|run| run.points.last());
+            standing.seconds =
+                ends.map(|end| Cost::Seconds.of(end)).sum::<f64>() / standing.runs.len() as f64;
+        }
+        let mean = |standing: &Standing| standing.objective.map_or(f64::INFINITY, |all| all.mean);
+        standings.sort_by(|a, b| a.diverged.cmp(&b.diverged).then(mean(a).total_cmp(&mean(b))));
+        for at in 0..standings.len() {
+            let own = &standings[at];
+            let rank = 1 + standings.iter().filter(|other| other.beats(own)).count();
+            let is_tied = |other: &&Standing| {
+                other.entry != own.entry && !other.beats(own) && !own.beats(other)
+            };
+            let ties = standings.iter().filter(is_tied).map(|other| other.name.clone()).collect();
+            (standings[at].rank, standings[at].ties) = (rank, ties);
+        }
+        standings.sort_by_key(|standing| standing.rank);
+        Self { standings, ..self }
+    }
+
+    /// A measure as tables and figures give it.
+    pub(crate) fn value(&self, measure: Measure, point: &Point) -> Option<f64> {
+        let value = measure.of(point)?;
+        Some(if measure == Measure::Objective { self.excess(value) } else { value })
+    }
+
+    pub(crate) fn excess(&self, objective: f64) -> f64 {
+        self.optimum.map_or(objective, |best| (objective - best.value).max(best.error))
+    }
+
+    /// The mean of a measure at the end of these runs.
+    pub(crate) fn interval<'a>(
+        &self,
+        measure: Measure,
+        runs: impl Iterator<Item = &'a Trace>,
+    ) -> Option<Interval> {
+        let ends: Vec<_> = runs.filter_map(|run| self.value(measure, run.points.last()?)).collect();
+        match measure {
+            Measure::Objective if self.optimum.is_some() => Interval::geometric(&ends),
+            Measure::GradientNorm => Interval::geometric(&ends),
+            Measure::Objective | Measure::Test => Interval::of(&ends),
+        }
+    }
+
+    /// What tables and axes call a measure.
+    pub(crate) fn label(&self, measure: Measure) -> &str {
+        match measure {
+            Measure::Objective if self.optimum.is_some() => "objective − optimum",
+            Measure::Objective => "objective",
+            Measure::GradientNorm => "gradient norm",
+            Measure::Test => &self.test_name,
+        }
+    }
+
+    /// The measures that the runs took.
+    pub(crate) fn measures(&self) -> impl Iterator<Item = Measure> {
+        let start = self.standings.first().and_then(|first| first.runs.first()?.points.first());
+        Measure::ALL
+            .into_iter()
+            .filter(move |measure| start.and_then(|at| measure.of(at)).is_some())
+    }
+}
+
+impl Standing {
+    fn beats(&self, other: &Self) -> bool {
+        let is_lower = self.objective.zip(other.objective).is_some_and(|(a, b)| a.is_below(&b));
+        self.diverged < other.diverged || self.diverged == other.diverged && is_lower
+    }
+}
