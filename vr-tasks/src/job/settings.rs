@@ -156,7 +156,7 @@ impl Settings {
     }
 
     /// Whether a step, a momentum, a batch or another setting of the estimator is given.
-    pub fn tunes_the_recursion(&self) -> bool {
+    pub(crate) fn tunes_the_recursion(&self) -> bool {
         let method =
             |settings: &Self| Method { seed: 0, ..settings.recursive_method(Preset::Sarah) };
         method(self) != method(&Self::default())
