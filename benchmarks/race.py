@@ -20,6 +20,8 @@ from command import Row, Vr
 SUITES = {
     "linear": ("linear_suite", "reference_rows"),
     "wider": ("linear_suite", "wider_rows"),
+    "python": ("python_suite", "reference_rows"),
+    "python-small": ("python_suite", "small_rows"),
     "steps": ("steps_suite", "rows"),
     "load": ("load_suite", "rows"),
 }

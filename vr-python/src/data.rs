@@ -61,7 +61,8 @@ impl<F: Float> Lent<'_, F> {
             let means = features.column_moments(None).mean;
             let roles = means.into_iter().map(|fill| Role::Number { fill });
             let columns = names.into_iter().zip(roles).chain(target.zip(Some(Role::Target)));
-            schema.columns = columns.map(|(name, role)| Column { name: Some(name), role }).collect();
+            schema.columns =
+                columns.map(|(name, role)| Column { name: Some(name), role }).collect();
             (schema.format, schema.index_base) = (Format::Table, None);
         }
         schema

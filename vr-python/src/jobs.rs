@@ -42,7 +42,8 @@ pub fn fit<'py>(
         })
     }
     let (py, settings) = (settings.py(), from_dict(settings)?);
-    let (fitted, notices) = in_precision!(data.features, job(py, &data, &settings, threads, start))?;
+    let (fitted, notices) =
+        in_precision!(data.features, job(py, &data, &settings, threads, start))?;
     results(py, &fitted.report, notices, fitted.model)
 }
 

@@ -34,7 +34,8 @@ pub fn minimize<'py>(
     budgets: &Bound<PyAny>,
 ) -> PyResult<Bound<'py, PyDict>> {
     let (py, start, settings) = (gradient.py(), start.to_vec()?, from_dict::<Settings>(settings)?);
-    settings.check().map_err(exception)?;
+    // Here every method takes a constraint, which in a fit only the recursive ones do.
+    Settings { constraint: None, ..settings.clone() }.check().map_err(exception)?;
     let callbacks = &Callbacks { gradient, loss, raised: <_>::default(), cancel: <_>::default() };
     let Budgets { steps } = from_dict(budgets)?;
     let mut limits = Limits::new(Budget::Steps(steps.unwrap_or(u64::MAX)))

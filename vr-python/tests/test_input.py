@@ -55,16 +55,21 @@ for layout in ("csr", "csc", "coo", "bsr", "lil", "dok"):
     FORMS[layout] = lambda X, layout=layout: sp.csr_array(X).asformat(layout)
 
 
+def snapshot(X):
+    # A data frame's pickle also holds its caches.
+    return X.to_csv() if isinstance(X, pd.DataFrame) else pickle.dumps(X)
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_model_and_is_not_modified(data, form):
     X, y = data
     expected = LinearClassifier(tol=1e-12).fit(X, y)
     given = FORMS[form](X)
-    before = pickle.dumps(given)
+    before = snapshot(given)
     model = LinearClassifier(tol=1e-12).fit(given, y)
     np.testing.assert_allclose(model.coef_, expected.coef_, atol=1e-5)
     np.testing.assert_allclose(model.predict_proba(given), expected.predict_proba(X), atol=1e-5)
-    assert pickle.dumps(given) == before
+    assert snapshot(given) == before
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

@@ -19,7 +19,7 @@ ESTIMATORS = [
 ]
 
 
-@pytest.mark.filterwarnings("default")
+@pytest.mark.filterwarnings("default::sklearn.exceptions.ConvergenceWarning")
 @estimator_checks.parametrize_with_checks(ESTIMATORS)
 def test_estimator_checks(estimator, check):
     if "sample_weight_equivalence" in check.func.__name__:
@@ -50,7 +50,10 @@ TIGHT = {"tol": 1e-10, "max_iter": 100_000}
     ("ours", "theirs"),
     [
         ({}, linear_model.LogisticRegression(solver="newton-cg", **TIGHT)),
-        ({"l2": 1 / (0.1 * N)}, linear_model.LogisticRegression(C=0.1, solver="newton-cg", **TIGHT)),
+        (
+            {"l2": 1 / (0.1 * N)},
+            linear_model.LogisticRegression(C=0.1, solver="newton-cg", **TIGHT),
+        ),
         (
             {"class_weight": {0: 3, 1: 1, 2: 0.5}},
             linear_model.LogisticRegression(

@@ -56,8 +56,8 @@ class Estimator(BaseEstimator):
         validate_data(seen, X, skip_check_array=True)
         report = job(self._settings(), threads_of(self.n_jobs))
         judge(report, stacklevel=3)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(seen), **attributes)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(seen), **attributes)
         self._keep(report.pop("model"), report, columns=[])
         return self
 

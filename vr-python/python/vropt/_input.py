@@ -41,7 +41,7 @@ def as_features(X: MatrixLike) -> Features:
 
 def _flat_floats(values: NDArray[Any]) -> NDArray[np.floating]:
     dtype = np.float32 if values.dtype == np.float32 else np.float64
-    return np.require(values, dtype, "CA").reshape(-1)
+    return np.require(values, dtype, ("C", "A")).reshape(-1)
 
 
 def _sparse_features(X: Any) -> Features:
@@ -59,7 +59,7 @@ def _sparse_features(X: Any) -> Features:
         indices = indices[:stored].copy()
     if indices.dtype != np.int32 and np.any((indices < 0) | (indices >= X.shape[1])):
         raise ValueError(f"X is malformed: a column index lies outside 0 to {X.shape[1] - 1}")
-    structure = offsets.astype(np.uint64), np.require(indices, np.int32, "CA")
+    structure = offsets.astype(np.uint64), np.require(indices, np.int32, ("C", "A"))
     return Features(X.shape, _flat_floats(X.data[:stored]), structure)
 
 
@@ -94,7 +94,7 @@ def as_numbers(values: Any, name: str) -> Floats:
         numbers = np.asarray(values)
         if numbers.dtype.kind in "cmM":
             raise TypeError(f"it holds {numbers.dtype}")
-        numbers = np.require(numbers, np.float64, "CA")
+        numbers = np.require(numbers, np.float64, ("C", "A"))
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if not np.isfinite(numbers).all():

@@ -62,10 +62,9 @@ def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
         if labels.dtype == object or labels.ndim != 1:
             raise ValueError(f"Unknown label type: {type(names[0]).__name__}")
     classes = np.unique(labels)
-    if classes.dtype.kind == "f":
+    if classes.dtype.kind == "f" and not (np.isfinite(classes).all() and (classes % 1 == 0).all()):
         as_numbers(labels, "y")
-        if np.any(classes % 1):
-            raise ValueError("Unknown label type: y is continuous; give classes, or regress")
+        raise ValueError("Unknown label type: y is continuous; give classes, or regress")
     return classes
 
 

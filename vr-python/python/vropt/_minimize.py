@@ -79,7 +79,7 @@ def minimize(
         if found.shape != start.shape or found.dtype.kind not in "biuf":
             returned = f"{found.dtype} of shape {found.shape}"
             raise ValueError(f"gradient must give real numbers of shape {start.shape}: {returned}")
-        return np.require(found, np.float64, "CA").reshape(-1)
+        return np.require(found, np.float64, ("C", "A")).reshape(-1)
 
     def draw(seed: int, size: int) -> Any:
         return sample and sample(np.random.default_rng(seed), size)

@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
@@ -19,7 +18,7 @@ MOST_THREADS = 1024
 def settings_of(
     *, random_state: Seed, options: Options, tol: float | None, **named: Any
 ) -> dict[str, Any]:
-    """The `named` settings that are not None, and the `options`, as the compiled code reads them."""
+    """The `named` settings and the `options`, as the compiled code reads them."""
     if not isinstance(options, Mapping | None):
         raise ValueError(f"options must be a dictionary, but is {options!r}")
     named |= {"tolerance": tol, "seed": _seed(random_state)}
@@ -50,9 +49,12 @@ def _seed(random_state: Seed) -> int:
 
 
 def threads_of(n_jobs: int | None) -> int:
-    if not isinstance(n_jobs, Integral | None):
-        raise ValueError(f"n_jobs must be an integer or None, but is {n_jobs!r}")
-    return min(int(effective_n_jobs(n_jobs)), MOST_THREADS)
+    """As in scikit-learn, None is one thread, -1 is one for each core, and -2 is one fewer."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, int | np.integer) or not 0 < abs(n_jobs) <= MOST_THREADS:
+        raise ValueError(f"n_jobs must be from 1 to {MOST_THREADS}, or negative, but is {n_jobs!r}")
+    return int(n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs))
 
 
 def judge(report: dict[str, Any], stacklevel: int) -> None:

@@ -1,5 +1,6 @@
 //! Refusing a fit that would run out of memory, which would abort the process.
 
+use vr_core::BatchSize;
 use vr_datasets::limits::has_room_for;
 use vr_models::{Architecture, Float};
 
@@ -21,8 +22,12 @@ pub(super) fn check<F: Float>(
         || linear::beyond_linear(settings).is_some();
     let vectors = if is_recursive { RECURSIVE_VECTORS } else { LINEAR_VECTORS };
     let outputs = if is_recursive { 1 } else { architecture.outputs() };
-    let bytes = 8 * vectors * architecture.dimension() as u64
-        + ROW_BYTES * rows as u64 * outputs as u64
-        + ROW_BYTES * settings.batch.unwrap_or(0) as u64;
+    let batch = match settings.checkpoint_batch {
+        Some(BatchSize::Sampled(size)) => settings.batch.max(Some(size)),
+        _ => settings.batch,
+    };
+    let bytes = (8 * vectors * architecture.dimension() as u64
+        + ROW_BYTES * rows as u64 * outputs as u64)
+        .saturating_add(ROW_BYTES.saturating_mul(batch.unwrap_or(0) as u64));
     if has_room_for(bytes) { Ok(()) } else { Err(TaskError::Memory(bytes)) }
 }
