@@ -33,6 +33,7 @@ mod objective;
 mod pass;
 mod penalty;
 mod samples;
+mod second;
 mod shards;
 mod standard;
 mod toy;
