@@ -59,6 +59,12 @@ impl OutputFlags {
         Ok(Job { flags: self, resume, interrupt, load_seconds: 0.0 })
     }
 
+    /// The files that these flags name.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        let resume = self.resume.iter().flatten();
+        self.checkpoint.iter().chain(&self.output).chain(resume).map(PathBuf::as_path)
+    }
+
     fn resume_path(&self) -> Result<Option<&Path>, String> {
         let Some(file) = &self.resume else { return Ok(None) };
         let path = file.as_ref().or(self.checkpoint.as_ref());

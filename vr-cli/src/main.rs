@@ -1,6 +1,7 @@
 //! The `vr` command: a thin front on `vr-tasks`.
 
 mod auc;
+mod clean;
 mod compare;
 mod completions;
 mod console;
@@ -16,6 +17,7 @@ mod predict;
 mod report;
 mod reproduce;
 mod robust;
+mod tune;
 
 use std::error::Error;
 use std::io;
@@ -42,6 +44,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Fit(Box<fit::Fit>),
+    Tune(Box<tune::Tune>),
+    Clean(Box<clean::Clean>),
     Auc(Box<auc::Auc>),
     Robust(Box<robust::Robust>),
     Portfolio(Box<portfolio::Allocate>),
@@ -80,6 +84,8 @@ fn run(command: Command, threads: Option<u16>) -> Outcome {
     rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
     match command {
         Command::Fit(fit) => fit.run(&interrupt),
+        Command::Tune(tune) => tune.run(&interrupt),
+        Command::Clean(clean) => clean.run(&interrupt),
         Command::Auc(auc) => auc.run(&interrupt),
         Command::Robust(robust) => robust.run(&interrupt),
         Command::Portfolio(portfolio) => portfolio.run(&interrupt),

@@ -102,7 +102,7 @@ impl Predict {
 }
 
 /// Marks as text a label that a spreadsheet would run as a formula. A number or a lone sign is none.
-fn inert(label: String) -> String {
+pub fn inert(label: String) -> String {
     let is_number = label.replace(',', ".").parse().is_ok_and(f64::is_finite);
     let operand = label.trim_start().strip_prefix(['=', '+', '-', '@']);
     if !is_number && operand.is_some_and(|rest| !rest.is_empty()) {

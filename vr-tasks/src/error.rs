@@ -31,6 +31,8 @@ pub enum TaskError {
     OneClass(String),
     #[error("the {loss} loss needs {needed}, but the targets are {found}")]
     Targets { loss: &'static str, needed: &'static str, found: String },
+    #[error("the validation data cannot be used: {0}")]
+    Validation(String),
     #[error("{setting} does not apply to {context}")]
     Inapplicable { setting: String, context: String },
     #[error("the data is too large for {0}: the objective overflows at the start; scale it down")]

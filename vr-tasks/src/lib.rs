@@ -15,7 +15,9 @@
 //! ```
 
 mod auc;
+mod bilevel;
 mod checkpoint;
+mod clean;
 #[cfg(feature = "compare")]
 pub mod compare;
 mod control;
@@ -31,8 +33,10 @@ mod predict;
 pub mod reproduce;
 mod robust;
 mod statistics;
+mod tune;
 
 pub use auc::{Ranker, auc};
+pub use clean::{Cleaned, Suspect, clean};
 pub use control::{Control, Event};
 pub use error::TaskError;
 pub use fit::{Fitted, fit};
@@ -43,4 +47,5 @@ pub use output::{check_output, is_same_file, write_atomically};
 pub use portfolio::{Allocated, Holdings, Portfolio, PortfolioSettings, portfolio};
 pub use predict::Predictions;
 pub use robust::{Divergence, Hardened, RobustSettings, WorstCase, robust};
+pub use tune::{PenaltyRange, tune};
 pub use vr_core::Status;

@@ -26,6 +26,10 @@ pub struct Model {
     pub scaler: Scaler,
     /// A record of the settings and the outcome of training. Predictions do not read it.
     pub training: Value,
+    /// From [`tune`](crate::tune), each feature's L2 penalty; otherwise empty.
+    pub penalties: Vec<f64>,
+    /// From [`clean`](crate::clean), each training row's weight; otherwise empty.
+    pub row_weights: Vec<f64>,
 }
 
 /// The file's fields, in their order.
@@ -45,6 +49,10 @@ struct ModelFile {
     weights: Option<Vec<Vec<f64>>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     layers: Vec<Layer>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    penalties: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    row_weights: Vec<f64>,
     scaler: Scaler,
     schema: Schema,
 }
@@ -139,7 +147,8 @@ impl Model {
 }
 
 impl From<Model> for ModelFile {
-    fn from(Model { loss, mut layers, classes, schema, scaler, training }: Model) -> Self {
+    fn from(model: Model) -> Self {
+        let Model { loss, mut layers, classes, schema, scaler, training, .. } = model;
         let linear = if layers.len() == 1 { layers.pop() } else { None };
         let (weights, intercept) = linear.map(|layer| (layer.weights, layer.intercept)).unzip();
         let value = |class: &Class| match class.value {
@@ -159,6 +168,8 @@ impl From<Model> for ModelFile {
             intercept,
             weights,
             layers,
+            penalties: model.penalties,
+            row_weights: model.row_weights,
             scaler,
             schema,
         }
@@ -191,6 +202,7 @@ impl TryFrom<ModelFile> for Model {
         };
         let classes =
             classes.into_iter().zip(labels).enumerate().map(class).collect::<Result<_, _>>()?;
-        Ok(Self { loss, layers, classes, schema, scaler, training })
+        let (penalties, row_weights) = (file.penalties, file.row_weights);
+        Ok(Self { loss, layers, classes, schema, scaler, training, penalties, row_weights })
     }
 }

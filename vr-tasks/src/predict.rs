@@ -46,11 +46,7 @@ impl Predictions {
 
     /// Each row's most likely class, unless the model is a regression.
     pub fn classes(&self) -> Option<impl Iterator<Item = &Class>> {
-        let best = |scores: &[f64]| match *scores {
-            [margin] => usize::from(margin > 0.0),
-            _ => likeliest(scores),
-        };
-        let classes = self.scores().map(move |scores| &self.classes[best(scores)]);
+        let classes = self.scores().map(move |scores| &self.classes[best_class(scores)]);
         (!self.classes.is_empty()).then_some(classes)
     }
 
@@ -77,4 +73,9 @@ pub(crate) fn likeliest<F: PartialOrd>(scores: &[F]) -> usize {
 
 pub(crate) fn is_probabilistic(loss: Loss) -> bool {
     matches!(loss, Loss::Logistic | Loss::Softmax)
+}
+
+/// The position of the class that one row's `scores` predict.
+pub(crate) fn best_class(scores: &[f64]) -> usize {
+    if let [margin] = *scores { usize::from(margin > 0.0) } else { likeliest(scores) }
 }

@@ -13,6 +13,7 @@ mod warm;
 use std::any::type_name;
 use std::time::Instant;
 
+pub(crate) use range::too_large;
 use serde_json::{Value, json};
 use vr_core::{Budget, Limits, Outcome, Status};
 use vr_models::{Architecture, Float, Layer, Loss, Penalty, Samples};

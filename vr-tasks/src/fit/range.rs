@@ -26,7 +26,7 @@ pub(super) fn check_small_columns<F: Float>(job: &Job<F>) -> Result<(), TaskErro
 }
 
 /// Names the largest value, when its square is out of range.
-pub(super) fn too_large<F: Float>(matrix: &Matrix<F>) -> TaskError {
+pub(crate) fn too_large<F: Float>(matrix: &Matrix<F>) -> TaskError {
     let (mut row, mut column, mut value) = (0, 0, 0.0_f64);
     for i in 0..matrix.rows() {
         matrix.row(i).for_each(|j, x| {

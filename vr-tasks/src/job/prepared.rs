@@ -112,6 +112,7 @@ impl<'a, F: Float> Prepared<'a, F> {
         }
         let (classes, schema, scaler) =
             (self.classes.clone(), self.schema.clone(), self.scaler.clone());
-        Model { loss, layers, classes, schema, scaler, training }
+        let (penalties, row_weights) = (Vec::new(), Vec::new());
+        Model { loss, layers, classes, schema, scaler, training, penalties, row_weights }
     }
 }

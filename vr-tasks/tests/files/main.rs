@@ -22,5 +22,7 @@ fn identity(loss: Loss, classes: usize) -> Model {
         schema: Schema::plain(width, false),
         scaler: Scaler::None,
         training: serde_json::Value::Null,
+        penalties: Vec::new(),
+        row_weights: Vec::new(),
     }
 }
