@@ -22,6 +22,7 @@ SUITES = {
     "wider": ("linear_suite", "wider_rows"),
     "python": ("python_suite", "reference_rows"),
     "python-small": ("python_suite", "small_rows"),
+    "jobs": ("jobs_suite", "rows"),
     "steps": ("steps_suite", "rows"),
     "load": ("load_suite", "rows"),
 }

@@ -58,7 +58,8 @@ pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<(), Cause> 
 /// Whether `bytes` more could be allocated now, with room to spare for small things.
 pub fn has_room_for(bytes: u64) -> bool {
     let wanted = usize::try_from(bytes).unwrap_or(usize::MAX).saturating_add(HEADROOM_BYTES);
-    bytes <= *MEMORY_BYTES && black_box(&mut Vec::<u8>::new()).try_reserve_exact(wanted).is_ok()
+    (bytes < SMALL_BYTES || bytes <= *MEMORY_BYTES)
+        && black_box(&mut Vec::<u8>::new()).try_reserve_exact(wanted).is_ok()
 }
 
 /// An empty vector with room for `capacity` values.

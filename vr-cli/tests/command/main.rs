@@ -1,6 +1,7 @@
 //! The real `vr` binary, driven as a user drives it.
 
 mod compare;
+mod convex;
 mod fit;
 mod formats;
 mod help;

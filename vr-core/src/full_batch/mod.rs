@@ -2,6 +2,7 @@
 
 mod accelerated;
 mod conjugate;
+mod line_search;
 mod quasi_newton;
 
 pub use accelerated::Accelerated;

@@ -8,14 +8,14 @@ use std::mem::swap;
 
 use serde::{Deserialize, Serialize};
 
-/// A move must gain this share of what its slope promises.
-const SUFFICIENT_DECREASE: f64 = 1e-3;
+use super::line_search::{LineSearch, Probe};
+
 /// Values that differ by less than this share may differ by rounding alone.
 const ROUNDING: f64 = 1e-9;
 /// The fewest steps without progress after which rounding has the upper hand.
 const PATIENCE: u64 = 40;
 
-/// The state of L-BFGS with a backtracking line search, perhaps within a box.
+/// The state of L-BFGS with a line search, perhaps within a box.
 ///
 /// Each step evaluates the function exactly once, so its cost is known beforehand. The first
 /// evaluates the start. A value that is not finite shortens the move.
@@ -40,8 +40,7 @@ pub struct QuasiNewton {
     value: Option<f64>,
     trial: Point,
     direction: Vec<f64>,
-    /// The share of `direction` to try next, while a line search goes on.
-    length: Option<f64>,
+    search: Option<LineSearch>,
     /// Oldest first.
     secants: VecDeque<Secant>,
     memory: usize,
@@ -79,7 +78,7 @@ impl QuasiNewton {
             direction: here.gradient.clone(),
             here,
             value: None,
-            length: None,
+            search: None,
             secants: VecDeque::new(),
             memory: 12,
             bounds: None,
@@ -128,13 +127,13 @@ impl QuasiNewton {
     /// Drops the remembered moves and any line search, as a new preconditioner calls for.
     pub fn forget(&mut self) {
         self.secants.clear();
-        (self.length, self.boost) = (None, 1.0);
+        (self.search, self.boost) = (None, 1.0);
     }
 
     /// Makes the next step evaluate the current point again, for a function that has changed a
     /// little. The remembered moves stay.
     pub fn reevaluate(&mut self) {
-        (self.value, self.length, self.records) = (None, None, (f64::MAX, f64::MAX));
+        (self.value, self.search, self.records) = (None, None, (f64::MAX, f64::MAX));
     }
 
     /// Tries one point, and says whether the solver now stands on it. `evaluate` returns the
@@ -166,10 +165,12 @@ impl QuasiNewton {
             self.arrive(value);
             return true;
         };
-        if self.length.is_none() {
+        if self.search.is_none() {
             self.aim(precondition, lacks_scale);
         }
-        let length = self.length.take().unwrap_or(1.0);
+        // A path that bends at bounds has no one slope to flatten.
+        let mut search = self.search.take().unwrap_or(LineSearch::new(self.bounds.is_none()));
+        let length = search.length();
         let (lower, upper) = self.bounds.unwrap_or((f64::MIN, f64::MAX));
         for ((new, x), direction) in self.trial.x.iter_mut().zip(&self.here.x).zip(&self.direction)
         {
@@ -187,16 +188,14 @@ impl QuasiNewton {
         if rise.abs() <= ROUNDING * value.abs() && first_slope.abs() <= ROUNDING * value.abs() {
             rise = 0.5 * (first_slope + last_slope);
         }
-        let is_finite = rise.is_finite() && last_slope.is_finite();
-        if is_finite && rise <= SUFFICIENT_DECREASE * first_slope.min(0.0) {
+        let probe = Probe { length, rise, slope: last_slope / length };
+        if search.accepts(first_slope / length, probe) {
             self.learn(last_slope - first_slope, length);
             swap(&mut self.here, &mut self.trial);
             self.arrive(new_value);
             return true;
         }
-        // The minimum of the parabola through what is known; repeated failures cut deeper.
-        let shrink = if is_finite { 0.5 * first_slope / (first_slope - rise) } else { 0.0 };
-        self.length = Some(length * shrink.max(length.clamp(1e-4, 0.1)).min(0.5));
+        self.search = Some(search);
         false
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct Risk {
 pub(crate) struct Adversary {
     /// uᵢ = qᵢ/pᵢ.
     pub(crate) ratios: Vec<f64>,
+    /// The loss below which a row has less than its own weight under KL, or none under χ².
+    pub(crate) edge: f64,
     waterline: Waterline,
 }
 
@@ -75,6 +77,7 @@ impl Adversary {
         // Measuring from the mean keeps the digits of a small excess.
         let excess = weighted_sum(ratios, losses, shares, |u, loss| (u - 1.0) * (loss - mean));
         let residue = weighted_sum(ratios, losses, shares, |_, loss| loss - mean);
+        self.edge = mean + excess - rho * (1.0 + 2.0 * distance);
         Risk { value: mean + (residue + excess - rho * distance), distance }
     }
 
@@ -94,7 +97,8 @@ impl Adversary {
             total.ln()
         };
         let below_top = weighted_sum(ratios, losses, shares, |u, loss| u * (loss - top));
-        Risk { value: top + rho * logarithm, distance: (below_top * heat - logarithm).max(0.0) }
+        self.edge = top + rho * logarithm;
+        Risk { value: self.edge, distance: (below_top * heat - logarithm).max(0.0) }
     }
 }
 

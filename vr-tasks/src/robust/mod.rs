@@ -1,5 +1,6 @@
 //! Distributionally robust training: an adversary reweights the rows, at a price.
 
+mod curvature;
 pub(crate) mod divergence;
 mod newton;
 pub(crate) mod problem;

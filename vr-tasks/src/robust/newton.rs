@@ -5,14 +5,15 @@
 //! The minimiser is nearly linear in a small ρ, so the last two stages predict the next.
 
 use std::cell::RefCell;
+use std::mem::replace;
 
 use serde::{Deserialize, Serialize};
 use vr_core::full_batch::QuasiNewton;
-use vr_core::{Assessment, Depth, Generator, Solver, Work, generator};
-use vr_finite_sum::{InverseHessian, Penalties};
+use vr_core::{Assessment, Depth, Solver, Work};
 use vr_matrix::dot;
 use vr_models::Float;
 
+use super::curvature::Curvature;
 use super::divergence::Risk;
 use super::problem::RobustProblem;
 use crate::control::Course;
@@ -22,14 +23,16 @@ use crate::{Control, TaskError};
 /// The first stage's ρ, as a share of the largest loss at the start.
 const FIRST_RHO: f64 = 0.1;
 /// The least and the most that one stage divides ρ by.
-const STRIDES: (f64, f64) = (2.0, 1000.0);
+const STRIDES: (f64, f64) = (2.0, 30.0);
 /// A stage ends when a Newton step would gain less than this share of the adversary's penalty.
 const STAGE_TOLERANCE: f64 = 1e-3;
-/// Under a ρ below this share of the objective, rounding blurs the adversary's weights. The last
-/// stage above it has to prove the bound for all that follow.
+/// Under a ρ below this share of the objective, rounding blurs the adversary's weights. Stages
+/// near it then have to prove the bound for all that follow.
 const SHARP_RHO: f64 = 1e-7;
-/// The Hessian is stale once this share of its rows' weights has moved.
-const STALE_DRIFT: f64 = 0.3;
+/// The height of the barrier before rows without weight, in units of a Newton step's promise.
+const CAUTION: f64 = 10.0;
+/// A line search of more trials than this shows that the Hessian has missed something.
+const HARD_SEARCH: u32 = 2;
 
 pub(super) fn solve<F: Float>(
     problem: &mut RobustProblem<F>,
@@ -54,10 +57,7 @@ struct Newton {
     descent: QuasiNewton,
     phase: Phase,
     stage: Stage,
-    inverse: Option<InverseHessian>,
-    /// The rows' weights in that Hessian, and the trials since it was measured.
-    bends: Vec<Vec<f64>>,
-    age: u32,
+    curvature: Curvature,
     /// The point with the least objective under the job's own ρ, and that objective.
     best: (Vec<f64>, f64),
     first_objective: f64,
@@ -65,7 +65,6 @@ struct Newton {
     floor: f64,
     tolerance: f64,
     wants_review: bool,
-    generator: Generator,
     work: Work,
 }
 
@@ -73,8 +72,18 @@ struct Newton {
 struct Stage {
     rho: f64,
     trials: u32,
+    /// The trials before the current line search.
+    settled_trials: u32,
+    /// The estimate of the gap at which a review was last asked for.
+    reviewed_gap: f64,
     /// The ρ and the minimiser of the stage before.
     previous: Option<(f64, Vec<f64>)>,
+}
+
+impl Stage {
+    fn new(rho: f64, previous: Option<(f64, Vec<f64>)>) -> Self {
+        Self { rho, trials: 0, settled_trials: 0, reviewed_gap: f64::MAX, previous }
+    }
 }
 
 impl Newton {
@@ -86,16 +95,13 @@ impl Newton {
         Self {
             descent: Self::descent(problem, &start),
             phase: Phase::Try,
-            stage: Stage { rho, trials: 0, previous: None },
-            inverse: None,
-            bends: Vec::new(),
-            age: 0,
+            stage: Stage::new(rho, None),
+            curvature: Curvature::new(seed),
             best: (start, objective),
             first_objective: objective,
             floor: 0.0,
             tolerance,
             wants_review: false,
-            generator: generator(seed, 0),
             work: Work::default(),
         }
     }
@@ -117,9 +123,10 @@ impl Newton {
                 problem.gradient(x, gradient);
                 value
             },
-            |vector| self.inverse.iter().for_each(|all| all.apply(&shared.borrow().linear, vector)),
+            |vector| self.curvature.apply(&shared.borrow().linear, vector),
         );
-        (self.age, self.stage.trials) = (self.age + 1, self.stage.trials + 1);
+        self.curvature.age += 1;
+        self.stage.trials += 1;
         match risk.filter(|_| has_moved) {
             Some(risk) => self.arrive(problem, risk),
             None if self.descent.is_stuck() && rho > problem.rho => self.phase = Phase::NextStage,
@@ -129,30 +136,37 @@ impl Newton {
 
     /// Takes stock at the point that `problem` has just visited, and plans the next step.
     fn arrive<F: Float>(&mut self, problem: &mut RobustProblem<F>, risk: Risk) {
-        let rho = self.stage.rho;
-        self.plan_measuring(problem);
-        let objective =
-            if rho > problem.rho { problem.answer(problem.rho).value } else { risk.value };
-        let has_gap = problem.linear.has_gap();
+        let (rho, has_gap) = (self.stage.rho, problem.linear.has_gap());
+        let (promise, own_gap) = self.errors(problem, risk.value);
+        let penalty = rho * (risk.distance + 0.1);
+        let caution =
+            if self.stage.previous.is_some() { CAUTION * promise.min(rho + penalty) } else { 0.0 };
+        let search = self.stage.trials - replace(&mut self.stage.settled_trials, self.stage.trials);
+        if self.curvature.prepare(problem, (rho, caution), search > HARD_SEARCH) {
+            self.phase = Phase::Measure;
+        }
+        let is_last = rho == problem.rho;
+        let objective = if is_last { risk.value } else { problem.answer(problem.rho).value };
         // A gradient's norm speaks only for its own point.
-        if objective <= self.best.1 || (!has_gap && rho == problem.rho) {
+        if objective <= self.best.1 || (is_last && !has_gap) {
             self.best.0.copy_from_slice(self.descent.point());
             self.best.1 = objective;
         }
 
-        let decrease = self.first_objective - self.best.1;
-        let wanted = (self.tolerance * decrease).max(32.0 * f64::EPSILON * objective);
-        let (promise, own_gap) = self.errors(problem);
-        let bound = risk.value + (rho - problem.rho) * risk.distance - own_gap;
-        self.wants_review = match has_gap {
-            true => self.best.1 - bound.max(self.floor) <= wanted,
-            false => rho == problem.rho && promise <= wanted,
-        };
-        if rho > problem.rho && self.stage.trials > 1 {
-            let is_last_sharp = self.floor == 0.0 && self.next_rho(problem) < SHARP_RHO * objective;
-            let must_prove = has_gap && is_last_sharp && self.tolerance > 0.0;
-            let is_done = promise <= STAGE_TOLERANCE * rho * (risk.distance + 0.1)
-                && !(must_prove && own_gap > 0.5 * wanted);
+        let (wanted, bound) = (self.wanted_gap(), risk.value + (rho - problem.rho) * risk.distance);
+        let is_at_rounding = search > 4 * HARD_SEARCH && promise <= 1e-3 * wanted;
+        let likely_gap = self.best.1 - bound + if is_at_rounding { 0.0 } else { own_gap };
+        let may_suffice = (has_gap || is_last) && likely_gap <= wanted;
+        if may_suffice && own_gap <= 0.3 * self.stage.reviewed_gap {
+            (self.wants_review, self.stage.reviewed_gap) = (true, own_gap);
+        }
+        self.wants_review |= self.best.1 - self.floor <= wanted;
+        if !is_last && self.stage.trials > 1 {
+            let sharp = SHARP_RHO * objective;
+            let is_near_sharp = problem.rho < sharp && (0.1 * sharp..100.0 * sharp).contains(&rho);
+            let must_prove = is_near_sharp && has_gap && self.tolerance > 0.0;
+            let is_done =
+                promise <= STAGE_TOLERANCE * penalty && !(must_prove && own_gap > 0.1 * wanted);
             if is_done || self.descent.is_stuck() {
                 self.phase = Phase::NextStage;
                 self.wants_review |= must_prove;
@@ -160,49 +174,39 @@ impl Newton {
         }
     }
 
-    /// About how far this stage is from its minimum, and about the gap that proves it.
-    fn errors<F: Float>(&self, problem: &RobustProblem<F>) -> (f64, f64) {
-        let (linear, gradient) = (&problem.linear, self.descent.gradient());
-        let Some(inverse) = &self.inverse else { return (f64::MAX, f64::MAX) };
-        let mut step = gradient.to_vec();
-        inverse.apply(linear, &mut step);
-        let (promise, slopes) = (0.5 * dot(gradient, &step), linear.split(gradient).0);
-        let Penalties { l2, .. } = linear.penalties();
-        (promise, promise.max(dot(slopes, slopes) / (2.0 * l2)))
+    /// The gap that would end the run, which is never less than rounding allows.
+    fn wanted_gap(&self) -> f64 {
+        let objective = self.best.1;
+        (self.tolerance * (self.first_objective - objective)).max(32.0 * f64::EPSILON * objective)
     }
 
-    /// Measures the curvature again if it has moved, and the trials since have cost as much.
-    fn plan_measuring<F: Float>(&mut self, problem: &mut RobustProblem<F>) {
-        let is_due = f64::from(self.age) >= InverseHessian::least_cost(&problem.linear);
-        if !is_due && !self.bends.is_empty() {
-            return;
+    /// About how far this stage is above its minimum, and how far F_q is above its own. The
+    /// latter lacks the adversary's share of the curvature, but has at least the ridge's.
+    fn errors<F: Float>(&self, problem: &RobustProblem<F>, value: f64) -> (f64, f64) {
+        let (linear, gradient) = (&problem.linear, self.descent.gradient());
+        if !self.curvature.is_known() {
+            return (value, value);
         }
-        let bends = problem.bends(self.stage.rho);
-        let pairs = bends.iter().flatten().zip(self.bends.iter().flatten());
-        let (moved, total) = pairs.fold((0.0, 0.0), |(moved, total), (new, old)| {
-            (moved + (new - old).abs(), total + new)
-        });
-        let is_rough =
-            self.age >= 30 && self.inverse.as_ref().is_some_and(InverseHessian::is_sampled);
-        if self.bends.is_empty() || moved > STALE_DRIFT * total || is_rough {
-            (self.bends, self.phase) = (bends, Phase::Measure);
-        }
+        let mut step = gradient.to_vec();
+        self.curvature.apply(linear, &mut step);
+        let (promise, slopes) = (0.5 * dot(gradient, &step), linear.split(gradient).0);
+        let by_ridge = promise.max(dot(slopes, slopes) / (2.0 * linear.penalties().l2));
+        // A margin, because proving more than the ridge does takes a solve.
+        let by_loss = 100.0 * promise * (1.0 + value / self.stage.rho);
+        (promise, by_ridge.min(by_loss))
     }
 
     fn measure<F: Float>(&mut self, problem: &RobustProblem<F>) {
-        let passes = 0.5 * f64::from(self.age.max(self.stage.trials / 2));
-        let inverse =
-            InverseHessian::new(&problem.linear, &self.bends, passes, &mut self.generator);
-        // The moves know more about the curvature than a diagonal does.
-        if !inverse.is_diagonal() {
+        let trials = self.curvature.age.max(self.stage.trials / 2);
+        self.curvature.measure(&problem.linear, 0.5 * f64::from(trials));
+        if !self.curvature.is_diagonal() {
             self.descent.forget();
         }
-        (self.inverse, self.age) = (Some(inverse), 0);
     }
 
     /// A quick stage lets the next one go further, and a slow one holds it back.
     fn next_rho<F: Float>(&self, problem: &RobustProblem<F>) -> f64 {
-        let Stage { rho, trials, ref previous } = self.stage;
+        let Stage { rho, trials, ref previous, .. } = self.stage;
         let stride = previous.as_ref().map_or(STRIDES.0, |(previous, _)| match trials {
             ..=12 => (previous / rho).powi(2),
             13..=40 => previous / rho,
@@ -220,9 +224,9 @@ impl Newton {
             let share = (rho - next) / (earlier_rho - rho);
             start.iter_mut().zip(earlier).for_each(|(x, earlier)| *x += share * (*x - earlier));
         }
-        self.stage = Stage { rho: next, trials: 0, previous: Some((rho, x)) };
+        self.stage = Stage::new(next, Some((rho, x)));
         self.descent = Self::descent(problem, &start);
-        self.bends.clear();
+        self.curvature.expire();
         self.try_move(problem);
     }
 }
@@ -233,7 +237,7 @@ impl<F: Float> Solver<RobustProblem<'_, F>> for Newton {
     fn step(&mut self, problem: &mut RobustProblem<F>) {
         self.work += full_passes(1, problem.linear.rows());
         self.wants_review = false;
-        match std::mem::replace(&mut self.phase, Phase::Try) {
+        match replace(&mut self.phase, Phase::Try) {
             Phase::Try => self.try_move(problem),
             Phase::Measure => self.measure(problem),
             Phase::NextStage => self.next_stage(problem),
@@ -272,7 +276,10 @@ impl<F: Float> Solver<RobustProblem<'_, F>> for Newton {
         problem.visit(x);
         let risk = problem.answer(rho);
         let reweighted = risk.value + (rho - problem.rho) * risk.distance;
-        let own_gap = problem.certify(x).gap.unwrap_or(f64::INFINITY);
+        let is_hopeful = self.tolerance > 0.0 && (self.wants_review || self.descent.is_stuck());
+        let wanted = if is_hopeful { 0.5 * self.wanted_gap() } else { f64::INFINITY };
+        let (own_gap, samples) = problem.reweighted_gap(x, wanted);
+        self.work.extra_gradients += samples;
         // Adding up the parts keeps a gap that is below the rounding of the objective.
         let gap = ((objective - reweighted) + own_gap).min(objective - self.floor).max(0.0);
         if self.wants_review {

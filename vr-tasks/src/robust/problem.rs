@@ -5,15 +5,15 @@
 //! Any q proves that min Φ ≥ min F_q − ρ·D(q). F_q is a linear model's objective with other
 //! sample weights, so its own duality gap bounds min F_q, with or without an intercept.
 
-use vr_core::{Assessment, Depth};
-use vr_finite_sum::LinearProblem;
+use vr_core::{Assessment, Budget, Depth, Limits, Outcome};
+use vr_finite_sum::{AutoSettings, LinearProblem};
 use vr_matrix::{Isa, add_scaled};
 use vr_models::{Float, Loss};
 
 use super::divergence::{Adversary, Divergence, Risk, largest};
 
-/// A row with less than this share of its own weight is left out of the Hessian.
-const NEGLIGIBLE_RATIO: f64 = 1e-12;
+/// The most that is spent on tightening one certificate.
+const TIGHTENING_PASSES: f64 = 30.0;
 
 /// Φ for a convex loss. A point is laid out as for the `linear` problem.
 pub(crate) struct RobustProblem<'a, F: Float> {
@@ -54,7 +54,10 @@ impl<'a, F: Float> RobustProblem<'a, F> {
     /// without a ridge the gradient's norm on standardised columns.
     pub(crate) fn assess(&mut self, x: &[f64], depth: Depth) -> Assessment {
         let objective = Some(self.objective(x));
-        let found = if depth == Depth::Gradient { self.certify(x) } else { Assessment::default() };
+        let found = match depth {
+            Depth::Gradient => self.reweighted().assess(x, depth),
+            _ => Assessment::default(),
+        };
         Assessment { objective, ..found }
     }
 
@@ -96,10 +99,29 @@ impl<'a, F: Float> RobustProblem<'a, F> {
         self.adversary.ratios.iter().zip(self.linear.shares()).map(|(ratio, share)| ratio * share)
     }
 
-    /// The certificate of F_q at the visited point `x`, for the last answer q.
-    pub(super) fn certify(&self, x: &[f64]) -> Assessment {
-        let weighted = self.linear.clone().reweighted(|row, _| self.adversary.ratios[row]);
-        weighted.assess(x, Depth::Gradient)
+    /// F_q, for the last answer q.
+    fn reweighted(&self) -> LinearProblem<'a, F> {
+        self.linear.clone().reweighted(|row, _| self.adversary.ratios[row])
+    }
+
+    /// A bound on F_q(x) − min F_q under a ridge, in two passes. If that is more than is `wanted`,
+    /// a short solve of F_q tightens it, and the rows that this visits are returned too.
+    pub(super) fn reweighted_gap(&self, x: &[f64], wanted: f64) -> (f64, u64) {
+        let mut weighted = self.reweighted();
+        let here = weighted.assess(x, Depth::Gradient);
+        let (value, gap) = here.objective.zip(here.gap).unwrap_or((0.0, f64::INFINITY));
+        if gap <= wanted {
+            return (gap, 0);
+        }
+        let tolerance = 0.5 * wanted / value;
+        let settings = AutoSettings { tolerance, start: Some(x), ..AutoSettings::default() };
+        let limits = Limits::new(Budget::Passes(TIGHTENING_PASSES));
+        let Ok(Outcome { assessment, work, .. }) = weighted.solve(&settings, &limits) else {
+            return (gap, 0);
+        };
+        let tighter =
+            assessment.objective.zip(assessment.gap).map(|(least, gap)| value - least + gap);
+        (gap.min(tighter.unwrap_or(gap)), work.samples + work.extra_gradients)
     }
 
     /// ∇F_q at the visited point `x`, for the last answer q. It is also the gradient of the
@@ -132,20 +154,37 @@ impl<'a, F: Float> RobustProblem<'a, F> {
         );
     }
 
+    /// Σ (∂q/∂ℓ)ᵢ ∇ℓᵢ / √Σ (∂q/∂ℓ)ᵢ, in half a pass. The weights sum to 1, so losses that rise
+    /// together move none of them, and the Hessian is the bends' less this vector's square.
+    pub(super) fn common_rise(&mut self, rho: f64) -> Vec<f64> {
+        let divergence = self.divergence;
+        let rows = self.adversary.ratios.iter().zip(self.linear.shares());
+        let total: f64 = rows.map(|(&ratio, share)| share * divergence.sensitivity(ratio)).sum();
+        let factor = (total * rho).sqrt().recip();
+        self.weigh_slopes(|ratio| factor * divergence.sensitivity(ratio));
+        self.linear.correlate(&self.duals).to_vec()
+    }
+
     /// For each output, each row's weight in the Hessian at the visited point: qℓ″ + (∂q/∂ℓ)·ℓ′².
     /// The last answer must have been at this `rho`.
-    pub(super) fn bends(&mut self, rho: f64) -> Vec<Vec<f64>> {
+    ///
+    /// A row with next to no weight curves as under a barrier of height `caution`. That keeps a
+    /// step from raising the losses of rows that it cannot see.
+    pub(super) fn bends(&mut self, rho: f64, caution: f64) -> Vec<Vec<f64>> {
         self.weigh_slopes(|_| 1.0);
-        let Self { linear, scores, duals, adversary, divergence, .. } = &*self;
-        let (outputs, width) = (linear.outputs(), linear.width());
+        let Self { linear, scores, losses, duals, adversary, divergence, .. } = &*self;
+        let (outputs, width, heat) = (linear.outputs(), linear.width(), rho.recip());
         let of_output = |output: usize| {
             let rows = adversary.ratios.iter().zip(linear.shares()).zip(linear.targets());
             let bend = |(row, ((&ratio, share), &y)): (usize, ((&f64, &f64), &f64))| {
                 let (slope, z) = (duals[row * width + output], scores[row * width + output]);
                 let own =
                     linear.loss().bend(slope, z, Loss::output_target(y, output, outputs), 0.0);
-                let bend = ratio * own + divergence.sensitivity(ratio) * slope * slope / rho;
-                if ratio > NEGLIGIBLE_RATIO { share * bend } else { 0.0 }
+                let distance = (adversary.edge - losses[row]).max(0.0);
+                let barrier =
+                    if caution > 0.0 { heat.min(caution / (distance * distance)) } else { 0.0 };
+                let stiffness = barrier.max(divergence.sensitivity(ratio) * heat);
+                share * (ratio * own + stiffness * slope * slope)
             };
             rows.enumerate().map(bend).collect()
         };

@@ -155,10 +155,38 @@ fn add_sparse<F: Float>(
 ) {
     for (row, weight) in rows {
         let Row::Sparse(indices, values) = lines.get(row) else { continue };
-        for (count, (&i, x)) in (1..).zip(indices.iter().zip(values)) {
-            let (out, factor) = (&mut gram[i as usize * terms..][..terms], weight * x);
-            Row::Sparse(&indices[..count], &values[..count]).for_each(|j, x| out[j] += factor * x);
+        let singles = indices.len() % 4;
+        for end in 1..=singles {
+            add_band::<1>(&indices[..end], &values[..end], weight, (gram, terms));
         }
+        for end in (singles + 4..=indices.len()).step_by(4) {
+            add_band::<4>(&indices[..end], &values[..end], weight, (gram, terms));
+        }
+    }
+}
+
+/// Adds the products of a sparse row's last `N` entries with all its entries, reading each once.
+/// A few of them land above the diagonal.
+#[inline(always)]
+fn add_band<const N: usize>(
+    indices: &[u32],
+    values: &[f64],
+    weight: f64,
+    (gram, terms): (&mut [f64], usize),
+) {
+    let (Some(last), Some(factors)) = (indices.last_chunk::<N>(), values.last_chunk::<N>()) else {
+        return;
+    };
+    let (mut rest, mut passed) = (gram, 0);
+    let mut band: [&mut [f64]; N] = std::array::from_fn(|k| {
+        let start = last[k] as usize * terms;
+        let (row, below) = std::mem::take(&mut rest)[start - passed..].split_at_mut(terms);
+        (rest, passed) = (below, start + terms);
+        row
+    });
+    let factors = factors.map(|x| weight * x);
+    for (&j, x) in indices.iter().zip(values) {
+        (0..N).for_each(|k| band[k][j as usize] += factors[k] * x);
     }
 }
 
