@@ -10,7 +10,7 @@ use std::time::Instant;
 pub use divergence::Divergence;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use vr_core::Error;
+use vr_core::{Error, Status};
 use vr_finite_sum::{LinearProblem, Penalties};
 use vr_matrix::dot;
 use vr_models::{Architecture, Float};
@@ -121,6 +121,16 @@ pub fn robust<F: Float>(
     let mut solved =
         newton::solve(&mut problem, (goal.tolerance, settings.seed), &course, control)?;
     solved.outcome.work.extra_gradients += setup_gradients;
+    // Without a ridge, only a point that separates the classes has a gap.
+    if l2 == 0.0
+        && solved.outcome.status == Status::Converged
+        && solved.outcome.assessment.gap.is_some()
+    {
+        control.notice(
+            "the classes are separable, and nothing bounds the weights, so no minimiser exists",
+        );
+        solved.outcome.status = Status::NotConverged;
+    }
     let report = goal.report(&solved, started, control)?;
     if !report.has_answer() {
         return Ok(Hardened { model: None, worst_case: None, report });
