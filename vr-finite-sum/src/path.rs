@@ -5,6 +5,7 @@ use serde::Serialize;
 use vr_core::{Error, Limits, Outcome, Status};
 use vr_models::Float;
 
+use crate::auto::lasso_reads_columns;
 use crate::{AutoSettings, LinearProblem, Penalties};
 
 const POINTS_PER_DECADE: f64 = 4.0;
@@ -76,14 +77,16 @@ impl Path {
     pub fn for_mix<F: Float>(problem: &LinearProblem<F>, mix: Penalties) -> Result<Self, Error> {
         mix.check()?;
         Error::unless_positive("the sum of the L1 and L2 penalties", mix.l1 + mix.l2)?;
-        let spreads = || problem.standard().iter().map(|&(_, spread)| spread);
+        let spreads = || problem.standard().iter().map(|column| column.divisor());
         let (least, curvature) = (spreads().fold(f64::MAX, f64::min), problem.loss().curvature());
         let ridge = [10.0 * spreads().sum::<f64>(), 0.01 * least / problem.rows() as f64];
         let mut ends = ridge.map(|end| curvature * end / mix.l2);
         if mix.l1 > 0.0 {
             let at = problem.evaluate(&problem.constant_model(), true, Vec::new());
             let (mut top, mut standard_top) = (0.0_f64, 0.0_f64);
-            for (slopes, spread) in at.gradient.chunks_exact(problem.width()).zip(spreads()) {
+            for (slopes, spread) in
+                problem.raw_gradient(&at.gradient).chunks_exact(problem.width()).zip(spreads())
+            {
                 let slope = slopes.iter().fold(0.0, |top: f64, slope| top.max(slope.abs()));
                 (top, standard_top) = (top.max(slope), standard_top.max(slope / spread.sqrt()));
             }
@@ -130,8 +133,13 @@ impl Path {
         let last_row = held_out.iter().flatten().max().map_or(0, |&row| row as usize);
         let range = "below the number of rows";
         Error::unless(last_row < problem.rows(), "a held-out row", range, last_row as f64)?;
+        let mut whole = problem.clone();
+        if self.0.iter().any(|penalties| penalties.l1 > 0.0) && lasso_reads_columns(problem) {
+            // One copy of all columns serves every fold.
+            whole.load_columns(0..problem.terms());
+        }
         let mut folds: Vec<_> =
-            held_out.iter().filter_map(|rows| Some((rows, problem.without(rows)?, None))).collect();
+            held_out.iter().filter_map(|rows| Some((rows, whole.without(rows)?, None))).collect();
         let shares =
             folds.iter().flat_map(|fold| fold.0).map(|&row| problem.shares()[row as usize]);
         let total = Error::unless_positive("the weight that can be held out", shares.sum())?;

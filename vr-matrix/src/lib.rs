@@ -32,7 +32,7 @@ pub use batch::{Batch, padded_width};
 pub use columns::ColumnMoments;
 pub use csr::Csr;
 pub use dense::Dense;
-pub use element::Element;
+pub use element::{Element, widened};
 pub use elementary::{exp, ln_1p};
 pub use error::MatrixError;
 pub use isa::Isa;

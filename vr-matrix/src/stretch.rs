@@ -28,6 +28,7 @@ pub struct Stretch<'a, F: Element> {
     matrix: &'a Matrix<'a, F>,
     rows: Range<usize>,
     dense: Option<Batch<'a, f64>>,
+    order: &'a [u32],
 }
 
 impl<F: Element> Matrix<'_, F> {
@@ -39,7 +40,7 @@ impl<F: Element> Matrix<'_, F> {
     pub fn stretch<'a>(&'a self, rows: Range<usize>, scratch: &'a mut Vec<f64>) -> Stretch<'a, F> {
         let positions = &POSITIONS[..rows.len()];
         let Self::Dense(dense) = self else {
-            return Stretch { matrix: self, rows, dense: None };
+            return Stretch { matrix: self, rows, dense: None, order: positions };
         };
         let values = &dense.values[rows.start * dense.columns..rows.end * dense.columns];
         let values = if size_of::<F>() == size_of::<f64>() {
@@ -50,13 +51,22 @@ impl<F: Element> Matrix<'_, F> {
             &scratch[..]
         };
         let dense = Some(Batch::of_dense(values, dense.columns, positions));
-        Stretch { matrix: self, rows, dense }
+        Stretch { matrix: self, rows, dense, order: positions }
     }
 }
 
-impl<F: Element> Stretch<'_, F> {
+impl<'a, F: Element> Stretch<'a, F> {
     /// The most rows that a stretch holds.
     pub const MAX_ROWS: usize = 256;
+
+    /// Visits sparse rows in this `order`, a permutation of their positions. Short rows are far
+    /// quicker in order of length, because the ends of their loops are then predicted.
+    #[must_use]
+    #[inline(always)]
+    pub fn in_order(self, order: &'a [u32]) -> Self {
+        assert_eq!(order.len(), self.rows.len(), "an operand has the wrong length");
+        Self { order, ..self }
+    }
 
     /// `out` = X·W.
     #[inline(always)]
@@ -65,8 +75,15 @@ impl<F: Element> Stretch<'_, F> {
             return batch.multiply(weights, width, out);
         }
         assert_eq!(out.len(), self.rows.len() * width, "an operand has the wrong length");
-        for (row, scores) in self.rows.clone().zip(out.chunks_exact_mut(width)) {
-            self.matrix.row_scores(row, weights, scores);
+        let rows = self.order.iter().map(|&at| (self.rows.start + at as usize, at as usize));
+        if width == 1 {
+            for (row, at) in rows {
+                out[at] = self.matrix.row_dot(row, weights);
+            }
+            return;
+        }
+        for (row, at) in rows {
+            self.matrix.row_scores(row, weights, &mut out[at * width..][..width]);
         }
     }
 
@@ -77,8 +94,15 @@ impl<F: Element> Stretch<'_, F> {
             return batch.add_transposed(slopes, width, out);
         }
         assert_eq!(slopes.len(), self.rows.len() * width, "an operand has the wrong length");
-        for (row, slopes) in self.rows.clone().zip(slopes.chunks_exact(width)) {
-            self.matrix.row_add_outer(row, slopes, out);
+        let rows = self.order.iter().map(|&at| (self.rows.start + at as usize, at as usize));
+        if width == 1 {
+            for (row, at) in rows {
+                self.matrix.row_add(row, slopes[at], out);
+            }
+            return;
+        }
+        for (row, at) in rows {
+            self.matrix.row_add_outer(row, &slopes[at * width..][..width], out);
         }
     }
 }

@@ -104,9 +104,8 @@ impl Loss {
         match self {
             Self::Logistic | Self::Softmax => {
                 let bend = slope.abs() * (1.0 - slope.abs());
-                // The distance is about |ln bend| > 1, so most rows are spared the logarithm.
-                let barrier =
-                    if bend < caution { caution / (bend + TINY).ln().powi(2) } else { 0.0 };
+                // The distance is about |ln bend|.
+                let barrier = caution / ln_1p((bend + TINY).recip()).powi(2);
                 bend.max(barrier.min(self.curvature()))
             }
             Self::SquaredHinge if slope == 0.0 => caution / (r * r + 0.5 * caution + TINY),
@@ -129,10 +128,7 @@ impl Loss {
     /// ```
     #[inline(always)]
     pub fn dual_step(self, u: f64, z: f64, y: f64, q: f64) -> (f64, DualStep) {
-        // Each step waits for the last, and one lone exponential is quicker from the library.
-        let slope =
-            if self == Self::Logistic { -y / (1.0 + (y * z).exp()) } else { self.slope(z, y) };
-        let (miss, most) = (slope - u, self.curvature());
+        let (miss, most) = (self.lone_slope(z, y) - u, self.curvature());
         let (change, curvature) = match self {
             Self::Logistic | Self::Softmax => {
                 let (from, to) = (u.abs(), (u + miss).abs());

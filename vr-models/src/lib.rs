@@ -33,6 +33,7 @@ mod objective;
 mod pass;
 mod penalty;
 mod samples;
+mod scales;
 mod second;
 mod shards;
 mod standard;
@@ -45,6 +46,7 @@ pub use loss::Loss;
 pub use objective::Objective;
 pub use penalty::Penalty;
 pub use samples::Samples;
+pub use scales::ColumnScale;
 pub use standard::Standardisation;
 pub use toy::Toy;
 

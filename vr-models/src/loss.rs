@@ -118,6 +118,33 @@ impl Loss {
         }
     }
 
+    /// [`slope`](Self::slope), for a step that must wait for it. One lone exponential is quicker
+    /// from the library.
+    #[inline(always)]
+    pub fn lone_slope(self, z: f64, y: f64) -> f64 {
+        if self == Self::Logistic { -y / (1.0 + (y * z).exp()) } else { self.slope(z, y) }
+    }
+
+    /// Whether the loss stays above zero and falls for ever as a right answer's scores grow.
+    pub fn falls_for_ever(self) -> bool {
+        matches!(self, Self::Logistic | Self::Softmax)
+    }
+
+    /// Whether a row's `scores` put it strictly in its class. If all rows' do, a loss that
+    /// [falls for ever](Self::falls_for_ever) has no minimiser unless something bounds the weights.
+    ///
+    /// ```
+    /// assert!(vr_models::Loss::Softmax.separates(&[3.0, 2.0, 1.0], 0.0));
+    /// assert!(!vr_models::Loss::Logistic.separates(&[0.0], 1.0));
+    /// ```
+    pub fn separates<F: Float>(self, scores: &[F], y: F) -> bool {
+        let class = y.wide() as usize;
+        scores.iter().enumerate().all(|(k, &z)| match self {
+            Self::Softmax => k == class || z < scores[class],
+            _ => z.wide() * Self::output_target(y.wide(), k, scores.len()) > 0.0,
+        })
+    }
+
     /// ℓ(z, y) for all the outputs of one row.
     #[inline(always)]
     pub fn row_value<F: Float>(self, scores: &[F], y: F) -> F {

@@ -3,7 +3,7 @@
 use vr_matrix::{Csr, Matrix};
 
 use crate::architecture::Slot;
-use crate::{Architecture, Float, Objective};
+use crate::{Architecture, ColumnScale, Float, Objective};
 
 /// A mean below this share of the column's deviation is not worth subtracting.
 const NEGLIGIBLE_MEAN: f64 = 0.1;
@@ -43,15 +43,13 @@ impl Standardisation {
     pub fn of<F: Float>(objective: &Objective<F>) -> Self {
         let (samples, architecture) = (objective.samples(), objective.architecture());
         let moments = samples.matrix().column_moments(samples.weights());
-        let (mut centres, mut spreads, mut peaks) =
-            (moments.mean, moments.variance, moments.fourth);
-        for ((centre, spread), peak) in centres.iter_mut().zip(&mut spreads).zip(&mut peaks) {
-            let mean = *centre;
-            let matters =
-                architecture.has_intercept() && mean.abs() > NEGLIGIBLE_MEAN * spread.sqrt();
-            *centre = if matters { F::of(mean).wide() } else { 0.0 };
-            *spread += (mean - *centre).powi(2);
-            *peak = if *spread > 0.0 && peak.is_finite() { *peak / *spread } else { 0.0 };
+        let least_mean = architecture.has_intercept().then_some(NEGLIGIBLE_MEAN);
+        let scales = ColumnScale::of::<F>(&moments, least_mean);
+        let (centres, spreads): (Vec<f64>, Vec<f64>) =
+            scales.iter().map(|scale| (scale.centre, scale.spread)).unzip();
+        let mut peaks = moments.fourth;
+        for (peak, &spread) in peaks.iter_mut().zip(&spreads) {
+            *peak = if spread > 0.0 && peak.is_finite() { *peak / spread } else { 0.0 };
         }
         Self {
             centres,
@@ -91,11 +89,9 @@ impl Standardisation {
 
     fn curvature(&self, column: usize, batch: Option<usize>) -> f64 {
         let peak = batch.map_or(0.0, |size| self.peaks[column] / size as f64);
-        match self.spreads[column] + peak {
-            // The gradient of a constant column is rounding error, which must not be magnified.
-            0.0 => self.centres[column].powi(2).max(1.0) + self.ridge,
-            spread => spread + self.ridge,
-        }
+        let scale =
+            ColumnScale { centre: self.centres[column], spread: self.spreads[column] + peak };
+        scale.divisor() + self.ridge
     }
 
     /// A network's random start as it would be on standardised columns; zero if it is linear.

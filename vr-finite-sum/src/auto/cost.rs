@@ -31,7 +31,7 @@ pub(super) struct Costs {
     pub kernels: usize,
     /// Applying them for one direction.
     pub kernel_solves: f64,
-    /// Whether a Hessian or a kernel is summed entry by entry.
+    /// Whether a Hessian is summed entry by entry.
     pub gram_is_sparse: bool,
     /// How many rows go into a Hessian at first, and at most.
     pub gram_rows: usize,
@@ -67,11 +67,7 @@ impl Costs {
         let most_gram_rows = if has_gram { rows.min(LONGEST_STEP / per_row) } else { 0.0 };
         let per_output = if has_gram { terms.powi(3) / 40.0 } else { 1.5 * stored };
 
-        // The columns' lengths are not known, but a few long ones are usual.
-        let sparse_kernel = 0.5 * stored * (stored / terms + 4.0).max(0.1 * rows);
-        let dense_kernel = 0.022 * (rows + 16.0).powi(2) * terms;
-        let kernel = rows.powi(3) / 40.0
-            + if is_sparse { sparse_kernel.min(dense_kernel) } else { dense_kernel };
+        let kernel = rows.powi(3) / 40.0 + rows * stored * if is_sparse { 0.06 } else { 0.03 };
         // Only under a convex ridge has dual ascent been tried first, to show that they are needed.
         let is_ridge = problem.has_gap() && problem.penalties().l1 == 0.0;
         let kernels = [problem.outputs(), 1]
@@ -79,8 +75,6 @@ impl Costs {
             .filter(|_| is_ridge && !has_gram && rows < terms && kernel <= LONGEST_STEP)
             .find(|&count| count as f64 * rows * rows <= room as f64)
             .unwrap_or(0);
-        let sparse_pays =
-            if kernels > 0 { sparse_kernel < dense_kernel } else { sparse_row < dense_row };
         Self {
             entries: stored + 8.0 * rows,
             pass,
@@ -90,7 +84,7 @@ impl Costs {
             has_gram,
             kernels,
             kernel_solves: if kernels > 0 { 2.0 * outputs * stored } else { 0.0 },
-            gram_is_sparse: is_sparse && sparse_pays,
+            gram_is_sparse: is_sparse && sparse_row < dense_row,
             gram_rows: most_gram_rows.min(if is_cheap { rows } else { wanted }) as usize,
             most_gram_rows: most_gram_rows as usize,
         }

@@ -9,6 +9,7 @@ use std::fmt;
 use cost::Costs;
 use dual::DualAscent;
 use newton::Newton;
+pub(crate) use newton::lasso_reads_columns;
 use serde::{Deserialize, Serialize};
 use vr_core::{Assessment, Depth, Error, Limits, Outcome, Run, Solver, Work, generator};
 use vr_models::Float;
@@ -195,6 +196,9 @@ fn choose<F: Float>(problem: &LinearProblem<F>) -> Algorithm {
         return Algorithm::Newton;
     }
     let (costs, hardness) = (Costs::of(problem), dual::hardness(problem));
+    if problem.is_far() && (costs.has_gram || costs.kernels > 0) {
+        return Algorithm::Newton;
+    }
     let ascent = (6.0 + 3.0 * hardness.sqrt()) * costs.dual_pass;
     let newton = 14.0 * costs.pass + 3.0 * costs.measure(costs.gram_rows);
     if ascent < newton || !costs.has_gram { Algorithm::Sdca } else { Algorithm::Newton }
@@ -253,9 +257,15 @@ impl<F: Float> Solver<LinearProblem<'_, F>> for Auto {
             Engine::Dual(_) => None,
             Engine::Newton(newton) => newton.assess(problem, depth),
         };
-        let is_cached = known.is_some() && self.algorithm() == Algorithm::Newton;
-        let balances = depth == Depth::Gradient && problem.has_gap() && problem.has_intercept();
-        let found = known.unwrap_or_else(|| problem.assess(x, depth));
+        let is_cached =
+            known.is_some() && self.algorithm() == Algorithm::Newton && !problem.is_far();
+        let balances = depth == Depth::Gradient && problem.has_gap() && problem.has_level();
+        let is_untried = known.is_none() && self.algorithm() == Algorithm::Newton;
+        let mut found = known.unwrap_or_else(|| problem.assess(x, depth));
+        if is_untried && found.gradient_norm > Some(0.0) {
+            // A warm start's small gradient proves little until a step has been tried from it.
+            found.gap = found.objective;
+        }
         self.work.extra_gradients +=
             (u64::from(!is_cached) + u64::from(balances)) * problem.rows() as u64;
         found

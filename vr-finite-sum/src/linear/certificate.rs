@@ -9,10 +9,9 @@ use std::borrow::Cow;
 
 use vr_core::{Assessment, Depth};
 use vr_matrix::{Isa, Stretch, dot};
-use vr_models::{Float, Loss};
+use vr_models::{ColumnScale, Float, Loss};
 
-use super::passes::stretches;
-use super::{Evaluation, LinearProblem};
+use super::{Evaluation, LinearProblem, stretches};
 
 impl<F: Float> LinearProblem<'_, F> {
     /// The objective at `x` and, at [`Depth::Gradient`], a certificate: the duality gap if the
@@ -40,7 +39,7 @@ impl<F: Float> LinearProblem<'_, F> {
             return self.assess(x, Depth::Gradient);
         }
         let at = self.evaluate(x, false, Vec::new());
-        let gap = self.gap(x, &at, duals.into(), correlations);
+        let gap = self.gap(x, &at, duals.into(), correlations.filter(|_| !self.has_level()));
         self.with_gap(self.assess_evaluated(x, &at, Depth::Objective), gap)
     }
 
@@ -52,7 +51,12 @@ impl<F: Float> LinearProblem<'_, F> {
         } else if self.has_gap() {
             self.with_gap(
                 found,
-                self.gap(x, at, self.slopes(&at.scores).into(), Some(&at.gradient)),
+                self.gap(
+                    x,
+                    at,
+                    self.slopes(&at.scores).into(),
+                    Some(&at.gradient[..]).filter(|all| !all.is_empty()),
+                ),
             )
         } else {
             let found = Assessment { gradient_norm: Some(self.gradient_norm(x, at)), ..found };
@@ -63,18 +67,29 @@ impl<F: Float> LinearProblem<'_, F> {
     /// No objective is below zero, so the objective itself is always a gap.
     fn with_gap(&self, found: Assessment, gap: f64) -> Assessment {
         // These losses reach zero only by underflow, on the way to infinity.
-        let floor = if matches!(self.loss, Loss::Logistic | Loss::Softmax) { 1e-250 } else { 0.0 };
+        let floor = if self.loss.falls_for_ever() { 1e-250 } else { 0.0 };
         Assessment { gap: found.objective.map(|objective| gap.min(objective).max(floor)), ..found }
     }
 
+    /// `known` are the centred correlations of the `duals`.
     fn gap(&self, x: &[f64], at: &Evaluation, mut duals: Cow<[f64]>, known: Option<&[f64]>) -> f64 {
-        if self.has_intercept() {
-            self.balance(duals.to_mut());
+        let is_feasible = |known: &&[f64]| {
+            !self.has_level() || !self.is_tied() && self.are_balanced(&duals, self.split(known).1)
+        };
+        if let Some(correlations) = known.filter(is_feasible) {
+            return self.feasible_gap(x, at, &duals, correlations);
         }
-        match known.filter(|_| !self.has_intercept()) {
-            Some(correlations) => self.feasible_gap(x, at, &duals, correlations),
-            None => self.feasible_gap(x, at, &duals, &self.correlate(&duals)),
+        let mut sums = vec![0.0; self.width()];
+        if self.is_tied() {
+            sums = self.multipliers(x, &self.correlate_centred(&duals));
         }
+        if self.has_level() {
+            self.balance(duals.to_mut(), &mut sums);
+        }
+        // Far centres would magnify the rounding error of the sums, so they get the exact ones.
+        let mut correlations = self.correlate_centred(&duals);
+        self.add_centres(&sums, &mut correlations);
+        self.feasible_gap(x, at, &duals, &correlations)
     }
 
     /// The gap of balanced `duals`.
@@ -98,7 +113,13 @@ impl<F: Float> LinearProblem<'_, F> {
 
     /// About the gap, or the gradient norm where there is none, at no cost in rows.
     pub(crate) fn estimated_error(&self, x: &[f64], at: &Evaluation) -> f64 {
-        if self.has_gap() { self.penalty_gap(x, &at.gradient) } else { self.gradient_norm(x, at) }
+        if self.has_gap() {
+            // The loss's part is exact for least squares.
+            let loss_gap = |shrink: f64| (1.0 - shrink).powi(2) * at.loss;
+            self.least_gap(x, &self.free_gradient(x, &at.gradient), loss_gap)
+        } else {
+            self.gradient_norm(x, at)
+        }
     }
 
     /// The penalty's part of the gap, as if the duals behind `correlations` were balanced.
@@ -122,33 +143,29 @@ impl<F: Float> LinearProblem<'_, F> {
     /// Whether `scores` put every row strictly in its class, under a loss that then falls for
     /// ever as they are scaled up.
     pub(crate) fn has_no_minimiser(&self, scores: &[f64]) -> bool {
-        let (outputs, loss) = (self.outputs(), self.loss);
-        let is_right = |scores: &[f64], y: f64| {
-            (0..outputs).all(|k| match loss {
-                Loss::Softmax => k == y as usize || scores[k] < scores[y as usize],
-                _ => scores[k] * Loss::output_target(y, k, outputs) > 0.0,
-            })
-        };
-        let mut rows = scores.chunks_exact(self.width()).zip(&self.targets).zip(&self.shares);
+        let is_right = |scores: &[f64], y| self.loss.separates(&scores[..self.outputs()], y);
+        let mut rows = scores.chunks_exact(self.width()).zip(self.targets()).zip(&self.shares);
         self.may_lack_a_minimiser()
             && rows.all(|((scores, &y), &share)| share == 0.0 || is_right(scores, y))
     }
 
     /// Whether the loss falls for ever along some direction, if classes are even partly separable.
     pub(crate) fn may_lack_a_minimiser(&self) -> bool {
-        matches!(self.loss, Loss::Logistic | Loss::Softmax) && self.penalties == Default::default()
+        self.loss.falls_for_ever() && self.penalties == Default::default()
     }
 
     /// The norm of the smallest subgradient, with respect to the weights of standardised columns.
     pub(crate) fn gradient_norm(&self, x: &[f64], at: &Evaluation) -> f64 {
-        let (width, (slopes, intercept_slopes)) = (self.width(), self.split(&at.gradient));
+        let gradient = self.raw_gradient(&at.gradient);
+        let (width, (slopes, intercept_slopes)) = (self.width(), self.split(&gradient));
         let ridge = self.penalties.smooth().curvature() / self.loss.curvature();
         let mut sum = dot(intercept_slopes, intercept_slopes);
         let columns = x.chunks_exact(width).zip(slopes.chunks_exact(width));
-        for ((weights, slopes), &(centre, spread)) in columns.zip(self.standard()) {
+        for ((weights, slopes), column) in columns.zip(self.standard()) {
             for (k, (&w, slope)) in weights.iter().zip(slopes).enumerate() {
-                let centred = slope - intercept_slopes.get(k).map_or(0.0, |slope| centre * slope);
-                sum += self.penalties.residual(w, centred).powi(2) / (spread + ridge);
+                let centred =
+                    slope - intercept_slopes.get(k).map_or(0.0, |slope| column.centre * slope);
+                sum += self.penalties.residual(w, centred).powi(2) / (column.divisor() + ridge);
             }
         }
         // A start that is already optimal has no larger gradient to be compared with.
@@ -156,17 +173,11 @@ impl<F: Float> LinearProblem<'_, F> {
         if sum <= rounding { 0.0 } else { sum.sqrt() }
     }
 
-    /// The centre and the squared spread of each column.
-    pub(crate) fn standard(&self) -> &[(f64, f64)] {
+    /// The centre and the scale of each column, from all rows.
+    pub(crate) fn standard(&self) -> &[ColumnScale] {
         self.standard.get_or_init(|| {
             let moments = self.matrix().column_moments(self.samples.weights());
-            let standard = |(mean, variance): (f64, f64)| {
-                let centre = if self.has_intercept() { mean } else { 0.0 };
-                let spread = variance + (mean - centre).powi(2);
-                // The gradient of a constant column is rounding error, not to be magnified.
-                (centre, if spread > 0.0 { spread } else { centre.powi(2).max(1.0) })
-            };
-            moments.mean.into_iter().zip(moments.variance).map(standard).collect()
+            ColumnScale::of::<f64>(&moments, self.has_intercept().then_some(0.0))
         })
     }
 }

@@ -1,26 +1,30 @@
-//! The rows as second-order steps see them: centred, and with a 1 appended for the intercept.
-//!
-//! Centring is the change of variables b′ = b + c·w. Any centres c give the same model, so they
-//! come from a few rows. They keep a column far from zero from looking like the intercept's.
+//! The rows as second-order steps see them: centred, and with a 1 appended for the level.
 
-use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::ops::Range;
 
-use vr_matrix::{Csr, Dense, Isa, Matrix, Row, add_scaled, dot, mapped_vec, prefetch_value};
+use vr_matrix::{Csr, Dense, Isa, Matrix, Row, dot};
 use vr_models::Float;
 
-use super::LinearProblem;
+use super::centres::entry;
+use super::{LinearProblem, stretches, zeros};
 
 /// The rows behind a rough statistic.
-const SAMPLED_ROWS: usize = 256;
+const SAMPLED_ROWS: usize = 64;
 
-/// What is worked out about the design on first use.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Design<F: Float> {
-    /// The columns that are centred, in rising order, with their centres.
-    centres: OnceLock<Vec<(u32, f64)>>,
-    leverages: OnceLock<Vec<f64>>,
-    columns: Arc<OnceLock<Matrix<'static, F>>>,
+/// A few evenly spread rows that have weight.
+pub(super) fn sampled_rows(shares: &[f64]) -> Vec<u32> {
+    let length = shares.len().div_ceil(SAMPLED_ROWS);
+    let first_weighty = |(first, shares): (usize, &[f64])| {
+        shares.iter().position(|&share| share > 0.0).map(|at| (first + at) as u32)
+    };
+    (0..).step_by(length).zip(shares.chunks(length)).filter_map(first_weighty).collect()
+}
+
+/// How unevenly the columns are spread over the rows.
+#[derive(Debug, Clone)]
+pub(super) struct Rarity {
+    leverages: Vec<f64>,
+    spikes: Vec<f64>,
 }
 
 /// Room for one row of the design.
@@ -31,39 +35,9 @@ pub(crate) struct RowBuffer {
 }
 
 impl<F: Float> LinearProblem<'_, F> {
-    /// The number of columns of the design.
-    #[inline(always)]
-    pub(crate) fn terms(&self) -> usize {
-        self.architecture.inputs() + usize::from(self.has_intercept())
-    }
-
-    /// The design for other weights on the same rows. It keeps the centres, so that one
-    /// transposed copy serves both.
-    pub(super) fn shared_design(&self) -> Design<F> {
-        let centres = self.centres().to_vec().into();
-        Design { centres, leverages: OnceLock::new(), columns: self.design.columns.clone() }
-    }
-
     /// A few evenly spread rows that have weight.
     pub(crate) fn sampled_rows(&self) -> Vec<u32> {
-        let weighty = || (0..).zip(&self.shares).filter(|(_, share)| **share > 0.0);
-        weighty().map(|(row, _)| row).step_by(weighty().count().div_ceil(SAMPLED_ROWS)).collect()
-    }
-
-    #[inline(always)]
-    fn centres(&self) -> &[(u32, f64)] {
-        self.design.centres.get_or_init(|| self.find_centres())
-    }
-
-    fn find_centres(&self) -> Vec<(u32, f64)> {
-        if !self.has_intercept() {
-            return Vec::new();
-        }
-        let moments = self.matrix().select(&self.sampled_rows()).column_moments(None);
-        // A mean of three deviations needs nine entries in ten, so sparse rows stay sparse.
-        let is_dense = matches!(self.matrix(), Matrix::Dense(_));
-        let matters = |&(j, mean): &(u32, f64)| mean * mean > 9.0 * moments.variance[j as usize];
-        (0..).zip(moments.mean.iter().copied()).filter(|pair| is_dense || matters(pair)).collect()
+        sampled_rows(&self.shares)
     }
 
     /// One row of the design.
@@ -74,8 +48,12 @@ impl<F: Float> LinearProblem<'_, F> {
         values.clear();
         values.extend(row.values().iter().map(|x| x.wide()));
         let Row::Sparse(stored, _) = row else {
-            values.iter_mut().zip(centres).for_each(|(x, (_, centre))| *x -= centre);
-            values.extend(self.has_intercept().then_some(1.0));
+            if centres.len() == values.len() {
+                values.iter_mut().zip(centres).for_each(|(x, (_, centre))| *x -= centre);
+            } else {
+                centres.iter().for_each(|&(j, centre)| values[j as usize] -= centre);
+            }
+            values.extend(self.has_level().then_some(1.0));
             return Row::Dense(values);
         };
         indices.clear();
@@ -89,44 +67,99 @@ impl<F: Float> LinearProblem<'_, F> {
             }
             values[at] -= centre;
         }
-        if self.has_intercept() {
+        if self.has_level() {
             indices.push(self.architecture.inputs() as u32);
             values.push(1.0);
         }
         Row::Sparse(indices, values)
     }
 
-    /// A gradient in the design's coordinates.
-    pub(crate) fn centred_gradient<'g>(&self, gradient: &'g [f64]) -> Cow<'g, [f64]> {
-        let (mut centred, intercepts) = (Cow::from(gradient), self.split(gradient).1);
-        for &(column, centre) in self.centres() {
-            let weights = &mut centred.to_mut()[column as usize * self.width()..][..self.width()];
-            add_scaled(-centre, intercepts, weights);
+    /// Writes `factor` times a row of the design to the start of `out`, whose rest stays zero.
+    #[inline(always)]
+    pub(crate) fn write_design_row(&self, row: usize, factor: f64, out: &mut [f64]) {
+        match (self.matrix().row(row), self.centres()) {
+            (Row::Dense(values), centres) if centres.len() == values.len() => {
+                for ((out, x), (_, centre)) in out.iter_mut().zip(values).zip(centres) {
+                    *out = factor * (x.wide() - centre);
+                }
+            }
+            (row, centres) => {
+                if let Row::Dense(values) = row {
+                    out.iter_mut().zip(values).for_each(|(out, x)| *out = factor * x.wide());
+                } else {
+                    out.fill(0.0);
+                    row.for_each(|j, x| out[j] = factor * x.wide());
+                }
+                for &(j, centre) in centres {
+                    out[j as usize] = factor * (entry(row, j as usize) - centre);
+                }
+            }
         }
-        centred
+        if self.has_level() {
+            out[self.architecture.inputs()] = factor;
+        }
     }
 
-    /// Turns a move in the design's coordinates into a move of the point.
-    pub(crate) fn uncentre_move(&self, change: &mut [f64]) {
-        let (weights, intercepts) = change.split_at_mut(self.architecture.weight_count());
-        for &(column, centre) in self.centres() {
-            let weights = &weights[column as usize * self.width()..][..self.width()];
-            add_scaled(-centre, weights, intercepts);
+    /// Calls `visit` with each stored value of a row of the design, and its term.
+    #[inline(always)]
+    fn for_each_term(&self, row: usize, buffer: &mut RowBuffer, mut visit: impl FnMut(usize, f64)) {
+        if !self.centres().is_empty() {
+            return self.design_row(row, buffer).for_each(visit);
         }
+        self.matrix().row(row).for_each(|j, x| visit(j, x.wide()));
+        if self.has_level() {
+            visit(self.architecture.inputs(), 1.0);
+        }
+    }
+
+    /// A copy of a few rows of the design, without the level's column.
+    pub(super) fn centred_rows(&self, rows: Range<usize>) -> Matrix<'static> {
+        let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        let (columns, mut buffer) = (self.architecture.inputs(), RowBuffer::default());
+        for row in rows.clone() {
+            let row = self.design_row(row, &mut buffer);
+            let length = row.values().len() - usize::from(self.has_level());
+            values.extend(row.values()[..length].iter().map(|x| x.clamp(f64::MIN, f64::MAX)));
+            if let Row::Sparse(stored, _) = row {
+                indices.extend_from_slice(&stored[..length]);
+                offsets.push(indices.len() as u64);
+            }
+        }
+        let copy = match self.matrix() {
+            Matrix::Dense(_) => Dense::new(rows.len(), columns, values).map(Matrix::from),
+            Matrix::Csr(_) => Csr::new(columns, offsets, indices, values).map(Matrix::from),
+        };
+        copy.expect("centring keeps a matrix valid")
     }
 
     /// Σ `weights`ᵢ xᵢⱼ² for each column of the design.
     pub(crate) fn weighted_squares(&self, weights: &[f64]) -> Vec<f64> {
-        let (mut sums, mut buffer) = (vec![0.0; self.terms()], RowBuffer::default());
+        self.weighted_sums(weights, |square| [square]).into_flattened()
+    }
+
+    /// Σ `weights`ᵢ · `terms`(xᵢⱼ²) for each column of the design.
+    fn weighted_sums<const N: usize>(
+        &self,
+        weights: &[f64],
+        terms: impl Fn(f64) -> [f64; N],
+    ) -> Vec<[f64; N]> {
+        let (mut sums, mut buffer) = (vec![[0.0; N]; self.terms()], RowBuffer::default());
         Isa::best().vectorize(
             #[inline(always)]
             || {
-                for (row, &weight) in weights.iter().enumerate().filter(|(_, w)| **w > 0.0) {
-                    match self.design_row(row, &mut buffer) {
-                        Row::Dense(values) => {
-                            sums.iter_mut().zip(values).for_each(|(sum, x)| *sum += weight * x * x);
+                for rows in stretches(0..self.rows(), self.stretch_rows()) {
+                    for row in self.in_order(rows).filter(|&row| weights[row] > 0.0) {
+                        let weight = weights[row];
+                        let add = |sums: &mut [f64; N], x: f64| {
+                            let terms = terms(x * x);
+                            *sums = std::array::from_fn(|k| sums[k] + weight * terms[k]);
+                        };
+                        if let Matrix::Csr(_) = self.matrix() {
+                            self.for_each_term(row, &mut buffer, |j, x| add(&mut sums[j], x));
+                        } else {
+                            let values = self.design_row(row, &mut buffer).values();
+                            sums.iter_mut().zip(values).for_each(|(sums, &x)| add(sums, x));
                         }
-                        row => row.for_each(|j, x| sums[j] += weight * x * x),
                     }
                 }
             },
@@ -134,77 +167,51 @@ impl<F: Float> LinearProblem<'_, F> {
         sums
     }
 
-    /// Each row's weighted squared norm on columns of norm 1. It is at least 1 for a row that
-    /// holds a column alone.
+    /// Each row's squared norm on columns of norm 1. Times its share, it is at least 1 for a row
+    /// that holds a column alone.
     pub(crate) fn leverages(&self) -> &[f64] {
-        self.design.leverages.get_or_init(|| {
-            let inverse = |square: f64| if square > 1e-300 { square.sqrt().recip() } else { 0.0 };
-            let scales: Vec<_> =
-                self.weighted_squares(&self.shares).into_iter().map(inverse).collect();
-            let (mut buffer, mut leverages) = (RowBuffer::default(), self.shares.clone());
+        &self.rarity().leverages
+    }
+
+    /// For each column, E x⁴ / E x² less that of a Gaussian: about the square of a rare column's
+    /// entries, and zero for a column that is evenly spread.
+    pub(crate) fn spikes(&self) -> &[f64] {
+        &self.rarity().spikes
+    }
+
+    fn rarity(&self) -> &Rarity {
+        self.rarity.get_or_init(|| {
+            let moments = self.weighted_sums(&self.shares, |square| [square, square * square]);
+            let inverse =
+                |&[square, _]: &[f64; 2]| if square > 1e-300 { square.recip() } else { 0.0 };
+            let scales: Vec<_> = moments.iter().map(inverse).collect();
+            let (mut buffer, mut leverages) = (RowBuffer::default(), zeros(self.rows()));
             Isa::best().vectorize(
                 #[inline(always)]
                 || {
-                    for (row, leverage) in leverages.iter_mut().enumerate().filter(|l| *l.1 > 0.0) {
-                        let is_dense = matches!(self.design_row(row, &mut buffer), Row::Dense(_));
-                        let RowBuffer { indices, values } = &mut buffer;
-                        if is_dense {
-                            values.iter_mut().zip(&scales).for_each(|(x, scale)| *x *= scale);
-                        } else {
-                            let entries = values.iter_mut().zip(&*indices);
-                            entries.for_each(|(x, &j)| *x *= scales[j as usize]);
+                    for rows in stretches(0..self.rows(), self.stretch_rows()) {
+                        for row in self.in_order(rows).filter(|&row| self.shares[row] > 0.0) {
+                            let mut sum = 0.0;
+                            if let Matrix::Csr(_) = self.matrix() {
+                                self.for_each_term(row, &mut buffer, |j, x| {
+                                    sum += scales[j] * x * x
+                                });
+                            } else {
+                                self.design_row(row, &mut buffer);
+                                buffer.values.iter_mut().for_each(|x| *x *= *x);
+                                sum = dot(&buffer.values, &scales);
+                            }
+                            leverages[row] = sum;
                         }
-                        *leverage *= dot(values, values);
                     }
                 },
             );
-            leverages
+            let spike = |[square, fourth]: [f64; 2]| {
+                Some(fourth / square - 3.0 * square)
+                    .filter(|s| s.is_finite())
+                    .map_or(0.0, |s| s.max(0.0))
+            };
+            Rarity { leverages, spikes: moments.into_iter().map(spike).collect() }
         })
-    }
-
-    /// The transposed design. Its centred values are rounded to `F`, so it serves for
-    /// curvature but not for gradients.
-    pub(crate) fn design_columns(&self) -> &Matrix<'static, F> {
-        self.design.columns.get_or_init(|| self.transpose())
-    }
-
-    fn transpose(&self) -> Matrix<'static, F> {
-        let (rows, terms, mut buffer) = (self.rows(), self.terms(), RowBuffer::default());
-        let narrow = |x: f64| F::of(x).min(F::max_value()).max(F::min_value());
-        let transposed = if let Matrix::Dense(_) = self.matrix() {
-            let mut values = vec![F::zero(); rows * terms];
-            for i in 0..rows {
-                self.design_row(i, &mut buffer).for_each(|j, x| values[j * rows + i] = narrow(x));
-            }
-            Dense::new(terms, rows, values).map(Matrix::from)
-        } else {
-            // Column j is counted two places on, so that filling it leaves its end one place on.
-            let mut offsets = vec![0_u64; terms + 2];
-            (0..rows).for_each(|i| self.matrix().row(i).for_each(|j, _| offsets[j + 2] += 1));
-            let centred = self.centres().iter().map(|&(j, _)| j as usize);
-            centred
-                .chain(self.architecture.inputs()..terms)
-                .for_each(|j| offsets[j + 2] = rows as u64);
-            (1..offsets.len()).for_each(|j| offsets[j] += offsets[j - 1]);
-            let stored = offsets.pop().unwrap_or(0) as usize;
-            let (mut indices, mut values) = (mapped_vec(stored), mapped_vec(stored));
-            indices.resize(stored, 0);
-            values.resize(stored, F::zero());
-            for i in 0..rows {
-                // Rare columns are written far apart, so their places are fetched a row early.
-                self.matrix().row((i + 1).min(rows - 1)).for_each(|j, _| {
-                    let at = offsets[j + 1] as usize;
-                    indices.get(at).inspect(|index| prefetch_value(*index));
-                    values.get(at).inspect(|value| prefetch_value(*value));
-                });
-                self.design_row(i, &mut buffer).for_each(|j, x| {
-                    let at = offsets[j + 1] as usize;
-                    (indices[at], values[at]) = (i as u32, narrow(x));
-                    offsets[j + 1] += 1;
-                });
-            }
-            Csr::new(rows, offsets, indices, values).map(Matrix::from)
-        };
-        transposed.expect("the transpose of a valid matrix is valid")
     }
 }

@@ -1,21 +1,27 @@
 //! The objective of a linear model, and what can be proved about a point of it.
 
 mod balance;
+mod centres;
 mod certificate;
+mod columns;
 mod design;
+mod order;
 mod passes;
 mod penalties;
 mod reweighted;
 mod start;
 
-use std::sync::{Arc, OnceLock};
+use std::borrow::Cow;
+use std::sync::OnceLock;
 
+pub(crate) use centres::OFF_CENTRE;
 pub(crate) use design::RowBuffer;
-pub(crate) use passes::{Evaluation, stretches};
+pub(crate) use order::stretches;
+pub(crate) use passes::{Evaluation, zeros};
 pub use penalties::Penalties;
 use vr_core::Error;
-use vr_matrix::Matrix;
-use vr_models::{Architecture, Float, Layer, Loss, ModelError, Samples};
+use vr_matrix::{Matrix, mapped_vec, widened};
+use vr_models::{Architecture, ColumnScale, Float, Layer, Loss, ModelError, Samples};
 
 /// Σ sᵢ ℓ(xᵢᵀW + b, yᵢ) / Σ sᵢ plus [`Penalties`] on W. The intercept b is never penalised.
 ///
@@ -43,18 +49,21 @@ pub struct LinearProblem<'a, F: Float = f64> {
     loss: Loss,
     penalties: Penalties,
     architecture: Architecture,
-    targets: Vec<f64>,
+    targets: Cow<'a, [f64]>,
     shares: Vec<f64>,
-    compressed: Option<Arc<Matrix<'static, F>>>,
-    /// The centre and squared spread of each column, once a gradient norm has needed them.
-    standard: OnceLock<Vec<(f64, f64)>>,
-    design: design::Design<F>,
+    centres: centres::Centres,
+    // The rest is worked out on first use.
+    standard: OnceLock<Vec<ColumnScale>>,
+    rarity: OnceLock<design::Rarity>,
+    order: OnceLock<Vec<u32>>,
+    columns: columns::Columns<F>,
 }
 
 impl<'a, F: Float> LinearProblem<'a, F> {
     /// Checks that the parts fit each other. [`Loss`] says how many `outputs` it takes.
     ///
-    /// A dense matrix that is mostly zeros is copied to sparse storage where that pays.
+    /// The features are not copied. [`Matrix::is_faster_sparse`] says when it pays to drop their
+    /// zeros first.
     pub fn new(
         samples: Samples<'a, F>,
         loss: Loss,
@@ -66,22 +75,23 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         let architecture = Architecture::new(matrix.columns(), &[], outputs, intercept)?;
         loss.check(samples.targets(), outputs)?;
         penalties.check()?;
-        let compressed = match matrix {
-            Matrix::Dense(dense) if matrix.is_faster_sparse(outputs) => {
-                Some(Arc::new(dense.to_csr().into()))
-            }
-            _ => None,
-        };
+        let mut shares = mapped_vec(matrix.rows());
+        match samples.weights() {
+            Some(_) => shares.extend((0..matrix.rows()).map(|row| samples.share(row))),
+            None => shares.resize(matrix.rows(), samples.share(0)),
+        }
         Ok(Self {
-            targets: samples.targets().iter().map(|y| y.wide()).collect(),
-            shares: (0..matrix.rows()).map(|row| samples.share(row)).collect(),
+            targets: widened(samples.targets()),
+            centres: centres::Centres::find(matrix, &design::sampled_rows(&shares), intercept),
+            shares,
             standard: OnceLock::new(),
-            design: design::Design::default(),
+            rarity: OnceLock::new(),
+            order: OnceLock::new(),
+            columns: columns::Columns::default(),
             samples,
             loss,
             penalties,
             architecture,
-            compressed,
         })
     }
 
@@ -99,7 +109,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         rows.iter().for_each(|&row| shares[row as usize] = 0.0);
         let total: f64 = shares.iter().sum();
         shares.iter_mut().for_each(|share| *share /= total);
-        (total > 0.0).then(|| Self { shares, design: self.shared_design(), ..self.clone() })
+        (total > 0.0).then(|| Self { shares, rarity: OnceLock::new(), ..self.clone() })
     }
 
     /// The data as given.
@@ -107,10 +117,10 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         self.samples
     }
 
-    /// The features, in the storage that is fastest to read.
+    /// The features.
     #[inline(always)]
     pub fn matrix(&self) -> &Matrix<'_, F> {
-        self.compressed.as_deref().unwrap_or(self.samples.matrix())
+        self.samples.matrix()
     }
 
     /// The yᵢ.

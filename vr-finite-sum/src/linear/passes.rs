@@ -5,13 +5,11 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use vr_core::Buffer;
-use vr_matrix::{Isa, Stretch, add_scaled, dot};
+use vr_matrix::{Isa, Stretch, add_scaled, dot, mapped_vec};
 use vr_models::Float;
 
-use super::LinearProblem;
+use super::{LinearProblem, stretches};
 
-/// A stretch holds about this many values, so that it is still cached for its second product.
-const STRETCH_VALUES: usize = 1 << 14;
 /// A shard is worth a thread once it holds this many values.
 const SHARD_VALUES: usize = 1 << 19;
 const MAX_SHARDS: usize = 16;
@@ -22,15 +20,24 @@ pub(crate) struct Evaluation {
     pub loss: f64,
     /// A padded row for each sample.
     pub scores: Vec<f64>,
-    /// Laid out like a point; empty if it was not asked for.
+    /// With respect to the weights and levels; empty if it was not asked for.
     pub gradient: Buffer,
 }
 
 /// What a pass does with each stretch of rows.
 #[derive(Clone, Copy)]
 enum Job<'a> {
-    Loss { x: &'a [f64], is_flat: bool, with_gradient: bool },
-    Correlate { duals: &'a [f64] },
+    Loss {
+        weights: &'a [f64],
+        intercepts: &'a [f64],
+        is_flat: bool,
+        with_gradient: bool,
+    },
+    /// The loss and its gradient at the scores that are there already.
+    Scored,
+    Correlate {
+        duals: &'a [f64],
+    },
 }
 
 impl<F: Float> LinearProblem<'_, F> {
@@ -41,20 +48,58 @@ impl<F: Float> LinearProblem<'_, F> {
 
     /// The scores, the loss and perhaps its gradient, from one reading of the data. `scores` is
     /// memory to reuse.
-    pub(crate) fn evaluate(
+    pub(crate) fn evaluate(&self, x: &[f64], with_gradient: bool, scores: Vec<f64>) -> Evaluation {
+        let intercepts = self.shifted(x, if self.is_far() { 1.0 } else { 0.0 });
+        self.evaluate_parts((self.split(x).0, &intercepts), with_gradient, scores)
+    }
+
+    /// [`evaluate`](Self::evaluate) at a [centred](Self::centred) point, with the gradient.
+    pub(crate) fn evaluate_centred(&self, x: &[f64], scores: Vec<f64>) -> Evaluation {
+        let intercepts = self.shifted(x, if self.is_far() { 0.0 } else { -1.0 });
+        self.evaluate_parts((self.split(x).0, &intercepts), true, scores)
+    }
+
+    /// [`evaluate_centred`](Self::evaluate_centred) for a sparse point, by its columns.
+    pub(crate) fn evaluate_by_columns(&mut self, x: &[f64], mut scores: Vec<f64>) -> Evaluation {
+        // Centred columns of `f32` are rounded.
+        if self.width() > 1 || size_of::<F>() < size_of::<f64>() && !self.centres().is_empty() {
+            return self.evaluate_centred(x, scores);
+        }
+        scores.clear();
+        scores.resize(self.rows(), 0.0);
+        let support: Vec<usize> = (0..x.len()).filter(|&term| x[term] != 0.0).collect();
+        self.load_columns(support.iter().copied());
+        for term in support {
+            let (part, row) = self.column(term);
+            part.row_add(row, x[term], &mut scores);
+        }
+        let (loss, gradient) = self.pass(Job::Scored, &mut scores);
+        Evaluation { loss, scores, gradient }
+    }
+
+    /// The `intercepts` go with the rows that a pass reads, which are centred if any are far.
+    fn evaluate_parts(
         &self,
-        x: &[f64],
+        (weights, intercepts): (&[f64], &[f64]),
         with_gradient: bool,
         mut scores: Vec<f64>,
     ) -> Evaluation {
-        scores.resize(self.rows() * self.width(), 0.0);
-        let is_flat = self.split(x).0.iter().all(|&w| w == 0.0);
-        let (loss, gradient) = self.pass(Job::Loss { x, is_flat, with_gradient }, &mut scores);
+        if scores.is_empty() {
+            scores = zeros(self.rows() * self.width());
+        }
+        let is_flat = weights.iter().all(|&w| w == 0.0);
+        let job = Job::Loss { weights, intercepts, is_flat, with_gradient };
+        let (loss, gradient) = self.pass(job, &mut scores);
         Evaluation { loss, scores, gradient }
     }
 
     /// Σ sᵢ (xᵢ, 1) uᵢᵀ / Σ s, laid out like a point, for a padded row uᵢ of `duals` per sample.
     pub fn correlate(&self, duals: &[f64]) -> Buffer {
+        self.raw_gradient(&self.correlate_centred(duals))[..].into()
+    }
+
+    /// [`correlate`](Self::correlate) on the centred rows.
+    pub(super) fn correlate_centred(&self, duals: &[f64]) -> Buffer {
         self.pass(Job::Correlate { duals }, &mut []).1
     }
 
@@ -72,7 +117,8 @@ impl<F: Float> LinearProblem<'_, F> {
 
     /// ℓ′ at each of the `scores`.
     pub(crate) fn slopes(&self, scores: &[f64]) -> Vec<f64> {
-        let mut slopes = scores.to_vec();
+        let mut slopes = mapped_vec(scores.len());
+        slopes.extend_from_slice(scores);
         self.to_slopes(&mut slopes, 0..self.rows());
         slopes
     }
@@ -101,12 +147,22 @@ impl<F: Float> LinearProblem<'_, F> {
         )
     }
 
-    /// Splits the rows into shards that depend on the data alone, and adds them up in order.
+    /// The loss, and the centred sum of the rows times their slopes.
     fn pass(&self, job: Job, scores: &mut [f64]) -> (f64, Buffer) {
+        let (loss, mut sum) = self.add_shards(job, scores);
+        if !self.is_far() && !sum.is_empty() {
+            self.centre_gradient(&mut sum);
+        }
+        (loss, sum)
+    }
+
+    /// Splits the rows into shards that depend on the data alone, and adds them up in order.
+    fn add_shards(&self, job: Job, scores: &mut [f64]) -> (f64, Buffer) {
         let (rows, matrix) = (self.rows(), self.matrix());
         let least = SHARD_VALUES.max(16 * matrix.columns());
         let length = rows.div_ceil((matrix.values().len() / least).clamp(1, MAX_SHARDS));
-        if length == rows {
+        let length = length.next_multiple_of(self.stretch_rows());
+        if length >= rows {
             return self.shard(job, 0..rows, scores);
         }
         let mut scores = scores.chunks_mut(length * self.width());
@@ -123,55 +179,78 @@ impl<F: Float> LinearProblem<'_, F> {
     }
 
     fn shard(&self, job: Job, rows: Range<usize>, scores: &mut [f64]) -> (f64, Buffer) {
-        let (matrix, width) = (self.matrix(), self.width());
+        let (length, width) = (self.stretch_rows(), self.width());
         let wants_sum = !matches!(job, Job::Loss { with_gradient: false, .. });
-        let mut sum = Buffer::zeros(if wants_sum { self.architecture.dimension() } else { 0 });
-        let per_row = matrix.values().len() / self.rows() + 1;
-        let length =
-            (STRETCH_VALUES / per_row).next_multiple_of(32).clamp(32, Stretch::<F>::MAX_ROWS);
+        let reads = wants_sum || matches!(job, Job::Loss { is_flat: false, .. });
+        let mut sum = Buffer::zeros(if wants_sum { self.terms() * width } else { 0 });
         let (mut slopes, mut scratch) = (Buffer::zeros(length * width), Vec::new());
         let (mut scores, mut loss) = (scores.chunks_mut(length * width), 0.0);
+        for rows in stretches(rows, length) {
+            let slopes = &mut slopes[..rows.len() * width];
+            let out = (scores.next().unwrap_or_default(), slopes, &mut sum[..]);
+            loss += if reads && self.is_far() {
+                let centred = self.centred_rows(rows.clone());
+                self.visit(job, centred.stretch(0..rows.len(), &mut scratch), rows, out)
+            } else {
+                let read = if reads { rows.clone() } else { 0..0 };
+                let mut stretch = self.matrix().stretch(read.clone(), &mut scratch);
+                if let Some(order) = self.order().get(read) {
+                    stretch = stretch.in_order(order);
+                }
+                self.visit(job, stretch, rows, out)
+            };
+        }
+        (loss, sum)
+    }
+
+    /// Does the `job` on one stretch, and returns its loss. An empty `sum` is not wanted.
+    fn visit<G: Float>(
+        &self,
+        job: Job,
+        stretch: Stretch<G>,
+        rows: Range<usize>,
+        (scores, slopes, sum): (&mut [f64], &mut [f64], &mut [f64]),
+    ) -> f64 {
+        let (width, mut loss) = (self.width(), 0.0);
         Isa::best().vectorize(
             #[inline(always)]
             || {
-                for rows in stretches(rows, length) {
-                    let slopes = &mut slopes[..rows.len() * width];
-                    let reads = wants_sum || matches!(job, Job::Loss { is_flat: false, .. });
-                    let stretch =
-                        matrix.stretch(if reads { rows.clone() } else { 0..0 }, &mut scratch);
-                    match job {
-                        Job::Loss { x, is_flat, .. } => {
-                            let (weights, intercepts) = self.split(x);
-                            if is_flat {
-                                slopes.fill(0.0);
-                            } else {
-                                stretch.multiply(weights, width, slopes);
-                            }
-                            add_to_rows(intercepts, slopes);
-                            scores.next().unwrap_or_default().copy_from_slice(slopes);
-                            loss += self.loss_of(slopes, rows.clone());
-                            if !wants_sum {
-                                continue;
-                            }
-                            self.to_slopes(slopes, rows.clone());
+                match job {
+                    Job::Loss { weights, intercepts, is_flat, .. } => {
+                        if is_flat {
+                            slopes.fill(0.0);
+                        } else {
+                            stretch.multiply(weights, width, slopes);
                         }
-                        Job::Correlate { duals } => {
-                            slopes.copy_from_slice(&duals[rows.start * width..rows.end * width]);
-                        }
+                        add_to_rows(intercepts, slopes);
+                        scores.copy_from_slice(slopes);
                     }
-                    let (weights, intercepts) = sum.split_at_mut(self.architecture.weight_count());
-                    weigh_rows(&self.shares[rows], slopes, intercepts);
-                    stretch.add_transposed(slopes, width, weights);
+                    Job::Scored => slopes.copy_from_slice(scores),
+                    Job::Correlate { duals } => {
+                        slopes.copy_from_slice(&duals[rows.start * width..rows.end * width]);
+                    }
                 }
+                if !matches!(job, Job::Correlate { .. }) {
+                    loss = self.loss_of(slopes, rows.clone());
+                    if sum.is_empty() {
+                        return;
+                    }
+                    self.to_slopes(slopes, rows.clone());
+                }
+                let (weights, levels) = sum.split_at_mut(self.architecture.weight_count());
+                weigh_rows(&self.shares[rows], slopes, levels);
+                stretch.add_transposed(slopes, width, weights);
             },
         );
-        (loss, sum)
+        loss
     }
 }
 
-/// `rows` in consecutive pieces of at most `length`.
-pub(crate) fn stretches(rows: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
-    rows.clone().step_by(length).map(move |first| first..rows.end.min(first + length))
+/// Zeros that are all about to be written.
+pub(crate) fn zeros(length: usize) -> Vec<f64> {
+    let mut zeros = mapped_vec(length);
+    zeros.resize(length, 0.0);
+    zeros
 }
 
 #[inline(always)]

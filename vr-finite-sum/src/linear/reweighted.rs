@@ -14,7 +14,7 @@ impl<F: Float> LinearProblem<'_, F> {
     /// least 0, and keep the sum of the shares at 1.
     #[must_use]
     pub fn reweighted(mut self, factor: impl Fn(usize, f64) -> f64) -> Self {
-        for (row, (share, &target)) in self.shares.iter_mut().zip(&self.targets).enumerate() {
+        for (row, (share, &target)) in self.shares.iter_mut().zip(&*self.targets).enumerate() {
             *share *= factor(row, target);
         }
         // The leverages may stay, since they only guide which rows a Hessian samples.

@@ -30,9 +30,10 @@ impl<F: Float> LinearProblem<'_, F> {
 
     /// Softmax ignores a shift of all classes alike. This gives each column of a point the shift
     /// that a convex penalty prefers, and makes the intercepts sum to zero. Without an L1 penalty
-    /// it is a projection, and so also suits directions.
+    /// it is a projection, and so also suits directions. Any other shift would break ties.
     pub(crate) fn drop_common_shift(&self, x: &mut [f64]) {
-        if self.loss != Loss::Softmax {
+        let is_linear = self.penalties.l1 + self.penalties.nonconvex == 0.0;
+        if self.loss != Loss::Softmax || self.is_tied() && !is_linear {
             return;
         }
         let columns = self.architecture.inputs();

@@ -10,6 +10,7 @@ use super::memory::Memory;
 use super::model::Model;
 use super::penalty::Net;
 use super::reweighted::Reweighted;
+use super::scaled::Scaled;
 use super::tuning::{GROUP, Tuning};
 use crate::LinearProblem;
 
@@ -19,6 +20,7 @@ pub(super) enum AnyModel {
     Eager(Model<Eager>),
     Lazy(Model<Lazy>),
     Reweighted(Model<Reweighted>),
+    Scaled(Model<Scaled>),
 }
 
 impl AnyModel {
@@ -33,6 +35,10 @@ impl AnyModel {
         let net = Net { l1: problem.penalties().l1, l2: problem.penalties().l2 };
         if width == 1 && matches!(matrix, Matrix::Dense(_)) {
             Self::Eager(Model::new(Eager::new(start.0, &tuning.steps, net), start, tuning))
+        } else if let Some(step) = tuning.common_step.filter(|_| width == 1)
+            && let Some(weights) = Scaled::new(start.0, step, net, problem.rows())
+        {
+            Self::Scaled(Model::new(weights, start, tuning))
         } else if let Some(step) = given_step {
             let weights = Lazy::new(start.0, width, step, net, problem.rows());
             Self::Lazy(Model::new(weights, start, tuning))
@@ -62,6 +68,8 @@ impl AnyModel {
         }
         match (self, rows, problem.width()) {
             (Self::Eager(model), ..) => visit!(1, model, &mut [0.0]),
+            (Self::Scaled(model), GROUP, _) => visit!(GROUP, model, &mut [0.0; GROUP]),
+            (Self::Scaled(model), ..) => visit!(1, model, &mut [0.0]),
             (Self::Lazy(model), _, 1) => visit!(1, model, &mut [0.0]),
             (Self::Lazy(model), ..) => visit!(1, model, scratch),
             (Self::Reweighted(model), GROUP, _) => visit!(GROUP, model, &mut [0.0; GROUP]),
@@ -76,6 +84,7 @@ impl AnyModel {
             Self::Eager(model) => model.read(point),
             Self::Lazy(model) => model.read(point),
             Self::Reweighted(model) => model.read(point),
+            Self::Scaled(model) => model.read(point),
         }
     }
 
@@ -85,6 +94,7 @@ impl AnyModel {
             Self::Eager(model) => model.set_average(gradient),
             Self::Lazy(model) => model.set_average(gradient),
             Self::Reweighted(model) => model.set_average(gradient),
+            Self::Scaled(model) => model.set_average(gradient),
         }
     }
 }

@@ -61,7 +61,10 @@ impl Memory {
             (rows[k], targets[k]) = (matrix.row(drawn[k]), self.terms[drawn[k]].0);
             model.score(rows[k], scores);
         }
-        problem.loss().to_slopes(scratch, (problem.outputs(), width), &targets, 1.0);
+        match scratch {
+            [score] => *score = problem.loss().lone_slope(*score, targets[0]),
+            _ => problem.loss().to_slopes(scratch, (problem.outputs(), width), &targets, 1.0),
+        }
         // Here the processor is waiting for the slopes, and has nothing else to do.
         for i in soon {
             matrix.prefetch_row(i);

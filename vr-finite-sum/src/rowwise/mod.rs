@@ -15,7 +15,7 @@
 //!
 //! The prox is that of the L2 and L1 penalties, so zeros are exact. On sparse data a step costs
 //! O(non-zeros of its row), because a weight makes up for missed steps when a row holds its
-//! column: exactly if [`Settings::step`] is given, and else in expectation.
+//! column: exactly if [`Settings::step`] is given, and else exactly or in expectation.
 //!
 //! ```
 //! use vr_core::{Budget, Limits, Run, Status};
@@ -45,6 +45,7 @@ mod model;
 mod penalty;
 mod records;
 mod reweighted;
+mod scaled;
 mod solver;
 mod tuning;
 mod weights;

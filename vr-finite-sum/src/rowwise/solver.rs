@@ -108,10 +108,10 @@ impl Rowwise {
     }
 
     /// Takes every slope, and their average gradient, from the current point.
-    fn remember<F: Float>(&mut self, problem: &LinearProblem<F>, mut here: Evaluation) {
+    fn remember<F: Float>(&mut self, problem: &LinearProblem<F>, here: Evaluation) {
         self.memory.slopes.copy_from_slice(&here.scores);
         problem.to_slopes(&mut self.memory.slopes, 0..problem.rows());
-        self.model.set_average(&mut here.gradient);
+        self.model.set_average(problem.raw_gradient(&here.gradient).to_mut());
     }
 }
 

@@ -3,13 +3,11 @@
 use serde::{Deserialize, Serialize};
 use vr_core::Error;
 use vr_matrix::{Matrix, Row};
-use vr_models::Float;
+use vr_models::{ColumnScale, Float};
 
 use crate::LinearProblem;
+use crate::linear::OFF_CENTRE;
 
-/// A column is centred if its squared mean exceeds this share of its mean square. It is then
-/// non-zero in as large a share of the rows, so centring it keeps a sparse step sparse.
-const OFF_CENTRE: f64 = 0.9;
 /// What an intercept adds to a row's scaled squared norm, whose mean is 1 or 2.
 const INTERCEPT_SCALE: f64 = 0.25;
 /// A row gets a ticket for each time that it is this much steeper than the mean.
@@ -23,6 +21,8 @@ pub(super) const GROUP: usize = 4;
 pub(super) struct Tuning {
     /// The step size of each column.
     pub steps: Vec<f64>,
+    /// The same, if the columns that rows hold all share one.
+    pub common_step: Option<f64>,
     pub intercept_step: f64,
     pub centre: Centre,
     /// Rows are drawn in proportion to these.
@@ -67,6 +67,7 @@ impl Tuning {
     pub fn as_printed<F: Float>(problem: &LinearProblem<F>, step: f64) -> Result<Self, Error> {
         Ok(Self {
             steps: vec![Error::unless_positive("the step", step)?; problem.matrix().columns()],
+            common_step: Some(step),
             intercept_step: step,
             centre: Centre::default(),
             tickets: vec![1; problem.rows()],
@@ -97,7 +98,10 @@ impl Tuning {
         let weighted = steepness.iter().zip(&tickets).map(|(own, &n)| own * total / f64::from(n));
         let (largest, rows_per_step) = (weighted.fold(0.0, f64::max), rows_per_step(problem));
         let step = if mean > 0.0 { safe_step(largest, mean, rows_per_step) } else { 1.0 };
+        let mut held = (0..scales.len()).filter(|&j| columns.densities[j] > 0.0).map(|j| scales[j]);
+        let common_scale = held.next().filter(|&first| held.all(|scale| scale == first));
         Ok(Self {
+            common_step: common_scale.map(|scale| step * scale),
             steps: scales.iter().map(|scale| step * scale).collect(),
             intercept_step: step * intercept,
             centre: Centre::new(&columns.centres, problem.matrix()),
@@ -146,13 +150,12 @@ impl Columns {
         let densities = sums.iter().map(|[density, ..]| *density).collect();
         let mut squares: Vec<f64> = sums.iter().map(|[.., square]| *square).collect();
         let mut centres = vec![0.0; sums.len()];
-        let is_off_centre = |&j: &usize| sums[j][1].powi(2) > OFF_CENTRE * sums[j][2];
-        let off_centre: Vec<usize> = (0..sums.len()).filter(is_off_centre).collect();
-        if problem.has_intercept() && !off_centre.is_empty() {
-            let moments = matrix.column_moments(problem.samples().weights());
-            for j in off_centre {
-                (centres[j], squares[j]) = (moments.mean[j], moments.variance[j]);
-            }
+        // These sums lose the variance of a column far from zero, so the problem's moments serve.
+        let is_off_centre = |&j: &usize| {
+            sums[j][1].powi(2) > OFF_CENTRE.powi(2) * (sums[j][2] - sums[j][1].powi(2))
+        };
+        for j in (0..sums.len()).filter(|j| problem.has_intercept() && is_off_centre(j)) {
+            ColumnScale { centre: centres[j], spread: squares[j] } = problem.standard()[j];
         }
         Self { centres, squares, densities }
     }
@@ -177,8 +180,7 @@ impl Columns {
         let scale = |j: usize| match (varies(&j), is_even) {
             (true, true) => alike(j),
             (true, false) => alike(j) + equalising(j),
-            // The gradient of a constant column is rounding error, which must not be magnified.
-            (false, _) => self.centres[j].powi(2).max(1.0).recip(),
+            (false, _) => ColumnScale { centre: self.centres[j], spread: 0.0 }.divisor().recip(),
         };
         Ok((0..self.squares.len()).map(scale).collect())
     }

@@ -101,6 +101,22 @@ fn a_problem_without_a_minimiser_says_so() {
     }
 }
 
+/// The classes are a hair apart, so the least loss is zero. The gradient falls to a millionth of
+/// the first one at a loss of 0.001, where the two light rows are still given up.
+#[rstest]
+fn a_flat_valley_is_not_taken_for_the_minimum(#[values(1e-4, 1e-5)] hair: f64) {
+    let (loss, targets) = (Loss::SquaredHinge, [-1.0, -1.0, 1.0, 1.0]);
+    let rows = [-1.0, 0.5, 0.5 + hair, 1.0].map(|x| vec![x]).to_vec();
+    let weights = Some(vec![1e3, 1.0, 1.0, 1e3]);
+    let instance =
+        Instance { rows, loss, weights, intercept: true, ..Instance::of(&[], &targets, NONE) };
+    for start in [None, Some(&[2.0, -1.0][..])] {
+        let (outcome, model) = instance.solve::<f64>(&AutoSettings { start, ..by(None, 1e-6) });
+        assert_eq!(outcome.status, Status::Converged);
+        assert_near(&[instance.objective(&model)], &[0.0], 1e-11);
+    }
+}
+
 #[rstest]
 fn a_constant_model_can_be_the_answer(
     #[values(RIDGE, Penalties::l1(0.1), NONE)] penalties: Penalties,

@@ -1,6 +1,7 @@
 //! The linear problem, its gap and its default solver.
 
 mod cases;
+mod far;
 mod gap;
 mod instance;
 mod optimum;

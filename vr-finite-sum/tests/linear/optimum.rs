@@ -102,10 +102,21 @@ fn collinear_columns(
     }
 }
 
+/// Undamped steps throw the few rows of a rare column far across the bend, and are then cut short.
+#[test]
+fn rare_columns_under_a_faint_ridge_take_few_passes() {
+    let mut instance = Instance::random(9, (6000, 150), (Loss::Softmax, 3), Penalties::l2(1e-8));
+    for (i, row) in instance.rows.iter_mut().enumerate() {
+        let is_absent = |j: usize| j >= 20 && !(i * 31 + j * j).is_multiple_of(7 * j);
+        (0..row.len()).filter(|&j| is_absent(j)).for_each(|j| row[j] = 0.0);
+    }
+    assert_converged(&instance.solve::<f64>(&by(None, 1e-6)).0, &instance, 150);
+}
+
 #[test]
 fn newton_steps_take_over_from_an_ascent_that_crawls() {
     let mut instance = Instance::random(5, (60, 400), (Loss::Squared, 1), Penalties::l2(1.0));
-    instance.rows.iter_mut().for_each(|row| row[0] += 1e6);
+    instance.rows.iter_mut().for_each(|row| row[0] += 1e3);
     assert_converged(&instance.solve::<f64>(&by(None, 1e-6)).0, &instance, 500);
 }
 

@@ -94,7 +94,10 @@ fn a_warm_start_saves_work_and_a_bad_one_does_no_harm(
     let (cold, rough) =
         (instance.solve::<f64>(&settings).0, instance.solve::<f64>(&by(None, 1e-4)).0);
     let (exact, _) = instance.solve::<f64>(&by(None, 1e-11));
-    assert_eq!(from(exact.x.as_slice()).work.steps, 0);
+    // Without a gap, Newton steps first make sure that no flat valley leads on.
+    let most = if penalties == NONE && algorithm == Algorithm::Newton { 10 } else { 0 };
+    let again = from(exact.x.as_slice());
+    assert!(again.status == Status::Converged && again.work.steps <= most, "{again:?}");
     assert!(from(rough.x.as_slice()).work.samples < cold.work.samples);
     let wrong = from((exact.x * -50.0).as_slice());
     assert_eq!(wrong.status, Status::Converged);

@@ -147,6 +147,48 @@ impl<F: Element> Matrix<'_, F> {
     }
 }
 
+/// Products with two vectors that are stored side by side, so that one fetch brings both.
+///
+/// ```
+/// let (row, mut pairs) = (vr_matrix::Row::Sparse(&[1], &[2.0]), [[1.0, 1.0]; 2]);
+/// row.add_to_pairs([1.0, -1.0], &mut pairs);
+/// assert_eq!(row.dot_pairs(&pairs), [6.0, -2.0]);
+/// ```
+///
+/// # Panics
+/// If a column of the row has no pair.
+impl<F: Element> Row<'_, F> {
+    /// Σ xⱼ · `pairs`ⱼ.
+    #[inline(always)]
+    pub fn dot_pairs(self, pairs: &[[f64; 2]]) -> [f64; 2] {
+        let (mut even, mut odd) = ([0.0; 2], [0.0; 2]);
+        let Row::Sparse(indices, values) = self else {
+            for_each_entry(self, |j, x| even = add_panel(even, x, &pairs[j]));
+            return even;
+        };
+        let ((index_pairs, index), (value_pairs, value)) =
+            (indices.as_chunks(), values.as_chunks());
+        for (&[i, j], [x, y]) in index_pairs.iter().zip(value_pairs) {
+            even = add_panel(even, x.as_(), &pairs[i as usize]);
+            odd = add_panel(odd, y.as_(), &pairs[j as usize]);
+        }
+        if let (&[i], [x]) = (index, value) {
+            even = add_panel(even, x.as_(), &pairs[i as usize]);
+        }
+        add_panel(even, 1.0, &odd)
+    }
+
+    /// `pairs`ⱼ += xⱼ · `factors`.
+    #[inline(always)]
+    pub fn add_to_pairs(self, factors: [f64; 2], pairs: &mut [[f64; 2]]) {
+        for_each_entry(
+            self,
+            #[inline(always)]
+            |j, x| pairs[j] = add_panel(pairs[j], x, &factors),
+        );
+    }
+}
+
 /// Asks for the cache line of `value`.
 #[inline(always)]
 pub fn prefetch_value<T>(value: &T) {

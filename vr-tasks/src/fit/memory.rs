@@ -12,6 +12,8 @@ const RECURSIVE_VECTORS: u64 = 24;
 const LINEAR_VECTORS: u64 = 14;
 /// Bytes for each row and output: scores, dual variables and norms.
 const ROW_BYTES: u64 = 24;
+/// Below this, asking the system for its memory would take a good part of the fit's time.
+const TRIVIAL_BYTES: u64 = 4 << 20;
 
 pub(super) fn check<F: Float>(
     architecture: &Architecture<F>,
@@ -29,5 +31,9 @@ pub(super) fn check<F: Float>(
     let bytes = (8 * vectors * architecture.dimension() as u64
         + ROW_BYTES * rows as u64 * outputs as u64)
         .saturating_add(ROW_BYTES.saturating_mul(batch.unwrap_or(0) as u64));
-    if has_room_for(bytes) { Ok(()) } else { Err(TaskError::Memory(bytes)) }
+    if bytes < TRIVIAL_BYTES || has_room_for(bytes) {
+        Ok(())
+    } else {
+        Err(TaskError::Memory(bytes))
+    }
 }

@@ -199,9 +199,7 @@ impl<'a, F: Float> Job<'a, F> {
             }
             Some(_) => false,
         };
-        is_cone
-            && self.penalty.l2 + self.l1 == 0.0
-            && matches!(self.loss, Loss::Logistic | Loss::Softmax)
+        is_cone && self.penalty.l2 + self.l1 == 0.0 && self.loss.falls_for_ever()
     }
 
     /// Whether the model separates the classes, and would be better still at twice its size.
@@ -220,7 +218,7 @@ impl<'a, F: Float> Job<'a, F> {
         {
             let loss = self.loss.row_value(scores, y).wide();
             objective += self.samples.share(row) * loss;
-            separates &= loss < 0.5;
+            separates &= self.loss.separates(scores, y);
         }
         separates && Some(objective) <= outcome.assessment.objective
     }

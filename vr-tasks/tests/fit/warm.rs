@@ -19,7 +19,9 @@ fn a_fit_from_the_optimum_stops_at_once(
     let mut control = Control { start: optimum.layers.first().cloned(), ..Control::default() };
     let warm = fit((&data).try_into().unwrap(), &settings, &mut control).unwrap();
     assert_eq!(warm.report.status, Status::Converged);
-    assert!(warm.report.passes <= 1.0 && run(&data, &settings).report.passes > 1.0);
+    // Without a gap, `auto` tries one Newton step to make sure.
+    let most = if (method, l2) == ("auto", 0.0) { 3.0 } else { 1.0 };
+    assert!(warm.report.passes <= most && run(&data, &settings).report.passes > most);
     let excess = objective(&warm.model.unwrap(), &data) / objective(&optimum, &data) - 1.0;
     assert!(excess.abs() < 1e-9);
 }

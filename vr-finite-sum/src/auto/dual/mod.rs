@@ -142,7 +142,7 @@ impl DualAscent {
         if std::mem::take(&mut self.is_warm) {
             let at = problem.evaluate(&self.x, true, Vec::new());
             self.duals.copy_from_slice(&problem.slopes(&at.scores));
-            self.set_point(problem, &at.gradient);
+            self.set_point(problem, &problem.raw_gradient(&at.gradient));
             return false;
         }
         if self.position == 0 && self.passes > 0 && !self.centre.is_empty() {
@@ -187,7 +187,7 @@ impl DualAscent {
         let (outputs, width) = if SINGLE { (1, 1) } else { (problem.outputs(), problem.width()) };
         let (weights, intercepts) = self.x.split_at_mut(problem.architecture().weight_count());
         let (give, mut tally) = (self.stiffness.recip(), self.tally);
-        let is_scattered = run_length(problem) == 1;
+        let is_scattered = run_length(problem) == 1 || matches!(matrix, Matrix::Csr(_));
         for position in self.position..end {
             if let Some(&[near, .., far]) = self.order[position..].get(LOOK_AHEAD..=2 * LOOK_AHEAD)
             {
@@ -267,13 +267,16 @@ impl DualAscent {
     /// Shuffles the rows. Those beyond a hinge's kink have no slope and seldom come back, so they
     /// are left out of most passes.
     fn draw_order<F: Float>(&mut self, problem: &LinearProblem<F>) {
-        let (rows, run, width) = (problem.rows() as u32, run_length(problem), problem.width());
+        let (rows, run, width) = (problem.rows(), run_length(problem), problem.width());
         self.order.clear();
-        self.order.extend((0..rows).step_by(run));
+        self.order.extend((0..rows as u32).step_by(run));
         self.order.shuffle(&mut self.generator);
         if run > 1 {
-            let whole = |&first: &u32| (first..rows).take(run);
-            self.order = self.order.iter().flat_map(whole).collect();
+            let mut order = Vec::with_capacity(rows);
+            for first in self.order.iter().map(|&first| first as usize) {
+                order.extend(problem.in_order(first..rows.min(first + run)).map(|row| row as u32));
+            }
+            self.order = order;
         }
         let may_rest = self.passes > 2 && !self.passes.is_multiple_of(WAKE_EVERY);
         let is_busy =
@@ -285,7 +288,8 @@ impl DualAscent {
 }
 
 /// How many consecutive rows stay together in the order. A large dense matrix read row by row
-/// at random would wait on address translation for half the time.
+/// at random would wait on address translation for half the time. Short sparse rows stay with
+/// others of their length, whose loops are then predicted.
 #[inline(always)]
 fn run_length<F: Float>(problem: &LinearProblem<F>) -> usize {
     match problem.matrix() {
@@ -294,6 +298,7 @@ fn run_length<F: Float>(problem: &LinearProblem<F>) -> usize {
         {
             32
         }
+        Matrix::Csr(_) if problem.has_short_rows() && problem.rows() > 1 << 13 => 8,
         _ => 1,
     }
 }

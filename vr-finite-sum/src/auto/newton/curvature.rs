@@ -28,7 +28,8 @@ impl Curvature<'_> {
                 (row[row.len() - 1], row[term], row.len() / 4)
             }
             Self::Bends(bends) => {
-                let (column, bends) = (problem.design_columns().row(term), &bends[output]);
+                let ((part, at), bends) = (problem.column(term), &bends[output]);
+                let column = part.row(at);
                 let (mut sum, mut square) = (0.0, 0.0);
                 column.for_each(|row, x| {
                     let weighted = bends[row] * x.wide();
@@ -43,7 +44,8 @@ impl Curvature<'_> {
     #[inline(always)]
     pub(super) fn prefetch<F: Float>(self, problem: &LinearProblem<F>, term: usize) {
         if let Self::Bends(_) = self
-            && let Row::Sparse(indices, values) = problem.design_columns().row(term)
+            && let (part, at) = problem.column(term)
+            && let Row::Sparse(indices, values) = part.row(at)
         {
             indices.iter().step_by(16).take(12).for_each(prefetch_value);
             values.iter().step_by(8).take(24).for_each(prefetch_value);
@@ -60,9 +62,9 @@ impl Curvature<'_> {
         coupling: &[f64],
     ) -> f64 {
         let Self::Bends(bends) = self else { return image[term] };
-        let columns = problem.design_columns();
-        let own = weighted_dot(columns.row(term), &bends[output], image);
-        if coupling.is_empty() { own } else { own - columns.row_dot(term, coupling) }
+        let (part, at) = problem.column(term);
+        let own = weighted_dot(part.row(at), &bends[output], image);
+        if coupling.is_empty() { own } else { own - part.row_dot(at, coupling) }
     }
 
     /// Brings the image up to date with a change of one coordinate.
@@ -78,7 +80,10 @@ impl Curvature<'_> {
             Self::Grams(grams) => {
                 add_scaled(change, &grams[output][term * image.len()..][..image.len()], image);
             }
-            Self::Bends(_) => problem.design_columns().row_add(term, change, image),
+            Self::Bends(_) => {
+                let (part, at) = problem.column(term);
+                part.row_add(at, change, image);
+            }
         }
     }
 }

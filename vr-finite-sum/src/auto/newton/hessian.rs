@@ -2,45 +2,22 @@
 
 use vr_core::rand::RngExt;
 use vr_core::{Buffer, Generator};
-use vr_matrix::{Batch, Isa, Matrix, Row, dot};
+use vr_matrix::{Batch, Isa, Row, dot};
 use vr_models::{Float, Loss};
 
 use crate::auto::cost::Costs;
-use crate::linear::{LinearProblem, RowBuffer, stretches};
+use crate::linear::{LinearProblem, RowBuffer, stretches, zeros};
 
 /// Dense rows are multiplied in panels of this many columns and rows, which stay in the cache.
 const PANEL: (usize, usize) = (48, 64);
 
+/// This share of a sample follows leverage alone, so that no rare column is missed.
+const BY_LEVERAGE: f64 = 0.3;
+/// The strength of [`damp`].
+const DAMPING: f64 = 4.0;
+
 /// For each output, each row's share times the loss's second derivative.
 pub(super) type Bends = Vec<Vec<f64>>;
-
-/// The rows of the design or of its transpose, in `f64`.
-pub(super) enum Lines<'p, 'a, F: Float> {
-    Rows(&'p LinearProblem<'a, F>, RowBuffer),
-    Columns(&'p Matrix<'static, F>, Vec<f64>),
-}
-
-impl<'p, F: Float> Lines<'p, '_, F> {
-    pub(super) fn columns(problem: &'p LinearProblem<F>) -> Self {
-        Self::Columns(problem.design_columns(), Vec::new())
-    }
-
-    #[inline(always)]
-    pub(super) fn get(&mut self, line: usize) -> Row<'_, f64> {
-        match self {
-            Self::Rows(problem, buffer) => problem.design_row(line, buffer),
-            Self::Columns(columns, values) => {
-                let column = columns.row(line);
-                values.clear();
-                values.extend(column.values().iter().map(|x| x.wide()));
-                match column {
-                    Row::Dense(_) => Row::Dense(values),
-                    Row::Sparse(indices, _) => Row::Sparse(indices, values),
-                }
-            }
-        }
-    }
-}
 
 /// Brings `bends` up to date with `scores`. [`Loss::bend`] explains `caution`.
 pub(super) fn update<F: Float>(
@@ -50,21 +27,47 @@ pub(super) fn update<F: Float>(
     bends: &mut Bends,
 ) {
     let (outputs, width) = (problem.outputs(), problem.width());
-    bends.resize_with(outputs, || vec![0.0; problem.rows()]);
-    let mut slopes = Vec::new();
+    bends.resize_with(outputs, || zeros(problem.rows()));
+    let (mut slopes, mut own) = (Vec::new(), [[0.0; PANEL.1]; 3]);
     for rows in stretches(0..problem.rows(), PANEL.1) {
         let scores = &scores[rows.start * width..rows.end * width];
         scores.clone_into(&mut slopes);
         problem.to_slopes(&mut slopes, rows.clone());
         let (targets, shares) = (&problem.targets()[rows.clone()], &problem.shares()[rows.clone()]);
         for (output, bends) in bends.iter_mut().enumerate() {
-            for (row, bend) in bends[rows.clone()].iter_mut().enumerate() {
-                let (at, y) =
-                    (row * width + output, Loss::output_target(targets[row], output, outputs));
-                *bend = shares[row] * problem.loss().bend(slopes[at], scores[at], y, caution);
+            let mut parts = [&slopes[..], scores, targets];
+            if outputs > 1 {
+                for (row, &y) in targets.iter().enumerate() {
+                    let (at, y) = (row * width + output, Loss::output_target(y, output, outputs));
+                    (own[0][row], own[1][row], own[2][row]) = (slopes[at], scores[at], y);
+                }
+                parts = own.each_ref().map(|part| &part[..rows.len()]);
             }
+            weighted_bends(problem.loss(), parts, (shares, caution), &mut bends[rows.clone()]);
         }
     }
+}
+
+fn weighted_bends(
+    loss: Loss,
+    [slopes, scores, targets]: [&[f64]; 3],
+    (shares, caution): (&[f64], f64),
+    out: &mut [f64],
+) {
+    Isa::best().vectorize(
+        #[inline(always)]
+        || {
+            loss.specialised(
+                #[inline(always)]
+                |loss| {
+                    let rows = slopes.iter().zip(scores).zip(targets).zip(shares);
+                    for (out, (((&slope, &z), &y), share)) in out.iter_mut().zip(rows) {
+                        *out = share * loss.bend(slope, z, y, caution);
+                    }
+                },
+            );
+        },
+    );
 }
 
 /// The share of the curvature that has moved since `bends`, in a few hundred rows.
@@ -92,36 +95,34 @@ pub(super) fn gram<F: Float>(
     count: usize,
     generator: &mut Generator,
 ) -> Vec<f64> {
-    let mut all = bends.iter().copied().enumerate().filter(|&(_, bend)| bend > 0.0);
-    let mut some;
-    let rows: &mut dyn Iterator<Item = (usize, f64)> =
-        if bends.len() > count && all.clone().count() > count {
-            some = sample(problem, all, count, generator);
-            &mut some
-        } else {
-            &mut all
-        };
-    let lines = Lines::Rows(problem, RowBuffer::default());
-    outer_products(problem, (lines, problem.terms()), rows)
-}
-
-/// Σ `weights`ⱼ cⱼcⱼᵀ over the columns cⱼ of the design, in full and row-major.
-pub(super) fn kernel<F: Float>(problem: &LinearProblem<F>, weights: &[f64]) -> Vec<f64> {
-    let mut columns = weights.iter().copied().enumerate();
-    outer_products(problem, (Lines::columns(problem), problem.rows()), &mut columns)
-}
-
-/// The weighted sum of the outer products of some of the `lines`, which are `terms` long.
-fn outer_products<F: Float>(
-    problem: &LinearProblem<F>,
-    (lines, terms): (Lines<F>, usize),
-    rows: &mut dyn Iterator<Item = (usize, f64)>,
-) -> Vec<f64> {
+    let (terms, is_sparse) = (problem.terms(), Costs::of(problem).gram_is_sparse);
+    let odds = (bends.len() > count && bends.iter().filter(|&&bend| bend > 0.0).count() > count)
+        .then(|| odds(problem, bends, count));
+    let (mut rows, mut weighted) =
+        (stretches(0..problem.rows(), problem.stretch_rows()), Vec::new());
+    // Gives the next few rows that count, with their weights.
+    let mut refill = |block: &mut Vec<(usize, f64)>| {
+        let Some(rows) = rows.next() else { return false };
+        weighted.clear();
+        weighted.extend(problem.in_order(rows).map(|row| (row, bends[row])));
+        if let Some(odds) = &odds {
+            for (row, weight) in &mut weighted {
+                let chance = odds(*row);
+                *weight = if f64::from(generator.random::<f32>()) < chance {
+                    *weight / chance
+                } else {
+                    0.0
+                };
+            }
+        }
+        block.extend(weighted.iter().filter(|(_, weight)| *weight > 0.0));
+        true
+    };
     let mut gram = vec![0.0; terms * terms];
-    if Costs::of(problem).gram_is_sparse {
-        add_sparse((lines, terms), rows, &mut gram);
+    if is_sparse {
+        add_sparse(problem, &mut refill, &mut gram);
     } else {
-        add_dense((lines, terms), rows, &mut gram);
+        add_dense(problem, &mut refill, &mut gram);
     }
     for i in 0..terms {
         (0..i).for_each(|j| gram[j * terms + i] = gram[i * terms + j]);
@@ -129,38 +130,49 @@ fn outer_products<F: Float>(
     gram
 }
 
-/// Keeps about `count` of the weighted `rows`, and reweighs them. Half the chances follow the
-/// curvature. The rest follow leverage alone, so that no rare column is missed.
-fn sample<F: Float>(
-    problem: &LinearProblem<F>,
-    rows: impl Iterator<Item = (usize, f64)> + Clone,
-    count: usize,
-    generator: &mut Generator,
-) -> impl Iterator<Item = (usize, f64)> {
-    let (leverages, shares) = (problem.leverages(), problem.shares());
-    let curved = |(row, bend): (usize, f64)| leverages[row] * bend / shares[row];
-    let by_curvature = 0.5 * count as f64 / rows.clone().map(curved).sum::<f64>();
-    let by_leverage = 0.5 * count as f64 / rows.clone().map(|row| leverages[row.0]).sum::<f64>();
-    rows.filter_map(move |(row, bend)| {
-        let chance = (by_curvature * curved((row, bend)) + by_leverage * leverages[row]).min(1.0);
-        (generator.random::<f64>() < chance).then(|| (row, bend / chance))
-    })
+/// Stiffens rare columns in proportion to the `gain` that a step expects. Their few rows may lie
+/// where a logistic loss is flat, and an undamped step would throw those far across the bend.
+pub(super) fn damp<F: Float>(problem: &LinearProblem<F>, gain: f64, gram: &mut [f64]) {
+    // Only a sampled Hessian has looked at the columns, and only then is a failed step dear.
+    let is_sampled = Costs::of(problem).gram_rows < problem.rows();
+    if is_sampled && problem.loss().falls_for_ever() {
+        let strength = DAMPING * gain / (problem.terms() * problem.outputs()) as f64;
+        let diagonal = gram.iter_mut().step_by(problem.terms() + 1);
+        diagonal.zip(problem.spikes()).for_each(|(entry, spike)| *entry += strength * spike);
+    }
 }
 
+/// Each row's chance to be among about `count`. It follows leverage times curvature.
+fn odds<F: Float>(
+    problem: &LinearProblem<F>,
+    bends: &[f64],
+    count: usize,
+) -> impl Fn(usize) -> f64 {
+    let (leverages, shares) = (problem.leverages(), problem.shares());
+    let (count, even) = (count as f64, BY_LEVERAGE * count as f64);
+    let by_curvature = (count - even) / Isa::best().vectorize(|| dot(leverages, bends));
+    let by_leverage = even / Isa::best().vectorize(|| dot(leverages, shares));
+    move |row| (leverages[row] * (by_curvature * bends[row] + by_leverage * shares[row])).min(1.0)
+}
+
+/// Appends some weighted rows, unless there are no more.
+type Refill<'a> = &'a mut dyn FnMut(&mut Vec<(usize, f64)>) -> bool;
+
 /// Fills the lower triangle, entry by entry.
-fn add_sparse<F: Float>(
-    (mut lines, terms): (Lines<F>, usize),
-    rows: impl Iterator<Item = (usize, f64)>,
-    gram: &mut [f64],
-) {
-    for (row, weight) in rows {
-        let Row::Sparse(indices, values) = lines.get(row) else { continue };
-        let singles = indices.len() % 4;
-        for end in 1..=singles {
-            add_band::<1>(&indices[..end], &values[..end], weight, (gram, terms));
-        }
-        for end in (singles + 4..=indices.len()).step_by(4) {
-            add_band::<4>(&indices[..end], &values[..end], weight, (gram, terms));
+fn add_sparse<F: Float>(problem: &LinearProblem<F>, refill: Refill, gram: &mut [f64]) {
+    let (terms, mut buffer, mut block) = (problem.terms(), RowBuffer::default(), Vec::new());
+    while refill(&mut block) {
+        for (row, weight) in block.drain(..) {
+            let Row::Sparse(indices, values) = problem.design_row(row, &mut buffer) else {
+                continue;
+            };
+            let singles = indices.len() % 4;
+            for end in 1..=singles {
+                add_band::<1>(&indices[..end], &values[..end], weight, (gram, terms));
+            }
+            for end in (singles + 4..=indices.len()).step_by(4) {
+                add_band::<4>(&indices[..end], &values[..end], weight, (gram, terms));
+            }
         }
     }
 }
@@ -191,11 +203,8 @@ fn add_band<const N: usize>(
 }
 
 /// Fills the lower triangle, by products of panels.
-fn add_dense<F: Float>(
-    (mut lines, terms): (Lines<F>, usize),
-    mut rows: impl Iterator<Item = (usize, f64)>,
-    gram: &mut [f64],
-) {
+fn add_dense<F: Float>(problem: &LinearProblem<F>, refill: Refill, gram: &mut [f64]) {
+    let terms = problem.terms();
     let (width, height) = (PANEL.0.min(terms.next_multiple_of(8)).max(8), PANEL.1);
     let count = terms.div_ceil(width);
     let pairs = || (0..count).flat_map(|a| (0..=a).map(move |b| (a, b)));
@@ -203,10 +212,10 @@ fn add_dense<F: Float>(
     let mut tiles: Vec<Buffer> = pairs().map(|_| Buffer::zeros(width * width)).collect();
     let mut full = vec![0.0; count * width];
     let positions: Vec<u32> = (0..height as u32).collect();
-    let mut block = Vec::with_capacity(height);
+    let mut waiting = Vec::new();
     loop {
-        block.clear();
-        block.extend(rows.by_ref().take(height));
+        while waiting.len() < height && refill(&mut waiting) {}
+        let block = &waiting[..height.min(waiting.len())];
         if block.is_empty() {
             break;
         }
@@ -214,18 +223,15 @@ fn add_dense<F: Float>(
             #[inline(always)]
             || {
                 for (position, &(row, weight)) in block.iter().enumerate() {
-                    let values = match lines.get(row) {
-                        Row::Dense(values) => values,
-                        sparse => {
-                            full.fill(0.0);
-                            sparse.for_each(|j, x| full[j] = x);
-                            &full
-                        }
-                    };
-                    let root = weight.sqrt();
-                    for (panel, values) in panels.iter_mut().zip(values.chunks(width)) {
-                        let out = panel[position * width..].iter_mut();
-                        out.zip(values).for_each(|(out, x)| *out = root * x);
+                    if let [panel] = &mut panels[..] {
+                        let out = &mut panel[position * width..][..width];
+                        problem.write_design_row(row, weight.sqrt(), out);
+                        continue;
+                    }
+                    problem.write_design_row(row, weight.sqrt(), &mut full);
+                    for (panel, values) in panels.iter_mut().zip(full.chunks_exact(width)) {
+                        let out = panel[position * width..].as_chunks_mut::<8>().0;
+                        out.iter_mut().zip(values.as_chunks().0).for_each(|(out, x)| *out = *x);
                     }
                 }
             },
@@ -234,6 +240,7 @@ fn add_dense<F: Float>(
             let left = Batch::of_dense(&panels[a], width, &positions[..block.len()]);
             left.add_transposed(&panels[b][..block.len() * width], width, tile);
         }
+        waiting.drain(..block.len());
     }
     for ((a, b), tile) in pairs().zip(&tiles) {
         let length = width.min(terms - b * width);

@@ -84,10 +84,10 @@ impl InverseHessian {
 
     /// Multiplies a `vector`, laid out like a point, by the inverse.
     pub fn apply<F: Float>(&self, problem: &LinearProblem<F>, vector: &mut [f64]) {
-        let mut downhill = problem.centred_gradient(vector).into_owned();
+        let mut downhill = problem.centred_gradient(vector);
         problem.drop_common_shift(&mut downhill);
         self.model.direction(problem, &mut downhill);
-        problem.uncentre_move(&mut downhill);
+        let downhill = problem.uncentred(&downhill).unwrap_or(downhill);
         vector.iter_mut().zip(downhill).for_each(|(entry, downhill)| *entry = -downhill);
     }
 }

@@ -8,12 +8,13 @@ use vr_matrix::{Isa, Row, add_scaled, dot};
 use vr_models::Float;
 
 use super::factor::Factor;
-use super::hessian::{self, Lines};
-use crate::LinearProblem;
+use crate::linear::{LinearProblem, RowBuffer, stretches};
 
 /// A column's ridge is at least this share of its curvature. That gives the intercept one, and
 /// keeps the identity's subtraction from cancelling every digit.
 const LEAST_RIDGE: f64 = 1e-12;
+/// How many rows are multiplied with another at once.
+const BLOCK: usize = 16;
 
 /// One Hessian, ready for solving.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,7 +34,7 @@ impl Kernel {
             .map(|ridge| if ridge > 1e-300 { ridge.recip() } else { 0.0 })
             .collect();
         let roots: Vec<f64> = bends.iter().map(|bend| bend.sqrt()).collect();
-        let mut matrix = hessian::kernel(problem, &softness);
+        let mut matrix = products(problem, &softness);
         for (row, left) in matrix.chunks_exact_mut(roots.len()).zip(&roots) {
             row.iter_mut().zip(&roots).for_each(|(entry, right)| *entry *= left * right);
         }
@@ -43,29 +44,53 @@ impl Kernel {
 
     /// Overwrites `b` with the solution of Hx = b.
     pub(super) fn solve<F: Float>(&self, problem: &LinearProblem<F>, b: &mut [f64]) {
-        let (mut columns, mut image) = (Lines::columns(problem), vec![0.0; self.roots.len()]);
-        let weigh =
-            |image: &mut [f64]| image.iter_mut().zip(&self.roots).for_each(|(z, r)| *z *= r);
+        let (mut buffer, mut image) = (RowBuffer::default(), self.roots.clone());
+        let soften = |b: &mut [f64]| b.iter_mut().zip(&self.softness).for_each(|(b, s)| *b *= s);
+        let mut softened = b.to_vec();
+        soften(&mut softened);
         Isa::best().vectorize(
             #[inline(always)]
             || {
-                for (j, (b, softness)) in b.iter().zip(&self.softness).enumerate() {
-                    match columns.get(j) {
-                        Row::Dense(values) => add_scaled(b * softness, values, &mut image),
-                        sparse => sparse.for_each(|i, x| image[i] += b * softness * x),
+                for (i, z) in image.iter_mut().enumerate() {
+                    let mut sum = 0.0;
+                    match problem.design_row(i, &mut buffer) {
+                        Row::Dense(values) => sum = dot(values, &softened),
+                        sparse => sparse.for_each(|j, x| sum += x * softened[j]),
                     }
+                    *z *= sum;
                 }
-                weigh(&mut image);
                 self.factor.solve(&mut image);
-                weigh(&mut image);
-                for (j, (b, softness)) in b.iter_mut().zip(&self.softness).enumerate() {
-                    match columns.get(j) {
-                        Row::Dense(values) => *b -= dot(values, &image),
-                        sparse => sparse.for_each(|i, x| *b -= x * image[i]),
+                for (i, (z, root)) in image.iter().zip(&self.roots).enumerate() {
+                    match problem.design_row(i, &mut buffer) {
+                        Row::Dense(values) => add_scaled(-z * root, values, b),
+                        sparse => sparse.for_each(|j, x| b[j] -= z * root * x),
                     }
-                    *b *= softness;
                 }
             },
         );
+        soften(b);
     }
+}
+
+/// The lower triangle of Σⱼ `softness`ⱼ xᵢⱼxₖⱼ over the rows of the design, row-major in a square.
+fn products<F: Float>(problem: &LinearProblem<F>, softness: &[f64]) -> Vec<f64> {
+    let (rows, mut buffer) = (problem.rows(), RowBuffer::default());
+    let (mut products, mut block) = (vec![0.0; rows * rows], vec![[0.0; BLOCK]; softness.len()]);
+    for own in stretches(0..rows, BLOCK) {
+        for (lane, k) in own.clone().enumerate() {
+            problem.design_row(k, &mut buffer).for_each(|j, x| block[j][lane] = softness[j] * x);
+        }
+        for i in own.start..rows {
+            let (row, mut sums) = (problem.design_row(i, &mut buffer), [0.0; BLOCK]);
+            Isa::best().vectorize(
+                #[inline(always)]
+                || row.for_each(|j, x| sums = std::array::from_fn(|k| sums[k] + x * block[j][k])),
+            );
+            products[i * rows..][own.clone()].copy_from_slice(&sums[..own.len()]);
+        }
+        own.for_each(|k| {
+            problem.design_row(k, &mut buffer).for_each(|j, _| block[j] = [0.0; BLOCK])
+        });
+    }
+    products
 }

@@ -4,6 +4,7 @@
 //! it through their columns, at the cost of the working set's entries.
 
 mod support;
+mod working_set;
 
 use serde::{Deserialize, Serialize};
 use vr_core::Generator;
@@ -12,14 +13,13 @@ use vr_core::rand::seq::SliceRandom;
 use vr_matrix::Isa;
 use vr_mirror::soft_threshold;
 use vr_models::{Float, Loss};
+pub(super) use working_set::working_set;
 
 use super::curvature::Curvature;
 use super::output_of;
 use crate::LinearProblem;
 use crate::auto::cost::Costs;
 
-/// The most weights that enter the working set at once, or twice its size if that is more.
-const ENTRANTS: usize = 100;
 /// The first sweeps are in random orders, which suit correlated columns. Extrapolation then
 /// needs a fixed one.
 const SHUFFLED_SWEEPS: usize = 5;
@@ -46,6 +46,8 @@ struct Coordinate {
     /// weight moves by 1. `bend` allows for that.
     centre: f64,
     l1: f64,
+    /// Its part in a tie. Unless that is zero, it can move only in an active-set step.
+    normal: f64,
 }
 
 /// The state of the descent on one model.
@@ -81,17 +83,18 @@ struct Guess {
 }
 
 impl Lasso {
-    /// The model at `x`, where the loss has the given `scores` and centred `gradient`.
+    /// The model on the `positions` of `x`, where the loss has the given `scores` and `gradient`.
     pub(super) fn new<F: Float>(
         problem: &LinearProblem<F>,
         curvature: Curvature,
         (x, scores, gradient): (&[f64], &[f64], &[f64]),
+        mut positions: Vec<usize>,
     ) -> Self {
         let (outputs, width, penalties) = (problem.outputs(), problem.width(), problem.penalties());
         let (mut sets, mut read) = (vec![Vec::new(); outputs], 0);
         // The intercepts come last in the set, and their curvature is needed first.
         let mut totals = vec![f64::MAX; outputs];
-        let mut positions = working_set(problem, x, gradient);
+
         while let Some(at) = positions.pop() {
             positions.last().inspect(|&next| curvature.prefetch(problem, next / width));
             let (term, output) = (at / width, at % width);
@@ -109,11 +112,14 @@ impl Lasso {
             if !is_weight {
                 totals[output] = bend;
             }
-            sets[output].push(Coordinate { term, start, slope, ridge, bend, centre, l1 });
+            let normal = if problem.is_tied() { problem.tie_normal(term) } else { 0.0 };
+            sets[output].push(Coordinate { term, start, slope, ridge, bend, centre, l1, normal });
         }
         sets.iter_mut().for_each(|set| set.reverse());
-        let weights_of =
-            |set: &Vec<_>| (0..set.len() - usize::from(problem.has_intercept())).collect();
+        let weights_of = |set: &Vec<Coordinate>| {
+            let weights = 0..set.len() - usize::from(problem.has_level());
+            weights.filter(|&index| set[index].normal == 0.0).collect()
+        };
         let length = match curvature {
             Curvature::Grams(_) => problem.terms(),
             Curvature::Bends(_) => problem.rows(),
@@ -131,7 +137,7 @@ impl Lasso {
             read,
             read_share,
             settled: 0,
-            is_support_due: false,
+            is_support_due: problem.is_tied(),
             sweep_share: read_share,
         }
     }
@@ -252,13 +258,18 @@ impl Lasso {
         weights.map(|((_, at), value)| (l1 - at.l1) * (value.abs() - at.start.abs())).sum()
     }
 
-    /// Δ, laid out like a point.
+    /// Δ, laid out like a centred point.
     pub(super) fn direction<F: Float>(&self, problem: &LinearProblem<F>) -> Vec<f64> {
-        let mut direction = vec![0.0; problem.architecture().dimension()];
+        let mut direction = vec![0.0; problem.terms() * problem.width()];
         for ((output, at), value) in self.coordinates().zip(&self.now.values) {
             direction[at.term * problem.width() + output] = value - at.start;
         }
         direction
+    }
+
+    /// The columns that the sweeps read.
+    pub(super) fn terms(&self) -> impl Iterator<Item = usize> {
+        self.coordinates().map(|(_, at)| at.term)
     }
 
     fn coordinates(&self) -> impl Iterator<Item = (usize, &Coordinate)> {
@@ -330,25 +341,6 @@ impl Lasso {
         }
         sum
     }
-}
-
-/// The positions of the intercepts, the weights that are not zero, and the worst offenders
-/// among those that are, in rising order.
-fn working_set<F: Float>(problem: &LinearProblem<F>, x: &[f64], gradient: &[f64]) -> Vec<usize> {
-    let (weights, l1) = (problem.split(x).0, problem.penalties().l1);
-    let (mut set, mut entrants): (Vec<usize>, Vec<usize>) = (0..weights.len())
-        .filter(|&at| weights[at] != 0.0 || gradient[at].abs() > l1)
-        .partition(|&at| weights[at] != 0.0);
-    let room = (2 * set.len()).max(ENTRANTS);
-    if entrants.len() > room {
-        let size = |at: usize| gradient[at].abs();
-        entrants.select_nth_unstable_by(room, |&a, &b| size(b).total_cmp(&size(a)));
-        entrants.truncate(room);
-    }
-    set.extend(entrants);
-    set.extend((weights.len()..x.len()).take(problem.outputs()));
-    set.sort_unstable();
-    set
 }
 
 /// For softmax, each class's probability in each row; for other losses, nothing.

@@ -11,38 +11,31 @@ pub(crate) mod inverse;
 mod kernel;
 mod lasso;
 mod smooth;
+mod tie;
+mod trial;
 
-use std::borrow::Cow;
-use std::mem::{replace, take};
+use std::mem::replace;
 
 use curvature::Curvature;
 use hessian::Bends;
-use lasso::Lasso;
+use lasso::{Lasso, working_set};
 use serde::{Deserialize, Serialize};
 use smooth::Smooth;
 use vr_core::{Assessment, Depth, Generator};
-use vr_matrix::{add_scaled, dot};
+
 use vr_models::{Float, Loss};
 
 use super::cost::Costs;
 use crate::linear::{Evaluation, LinearProblem};
 
-/// A step must gain this share of what its slope promises.
-const SUFFICIENT_DECREASE: f64 = 0.01;
-/// Objectives that differ by less than this share may differ by rounding alone.
-const ROUNDING: f64 = 1e-7;
 /// After this many trials without progress, rounding has the upper hand.
 const PATIENCE: u32 = 40;
-/// A step is slow if it promises more than this share of the one before.
-const SLOW: f64 = 0.3;
 /// A model is stale once this share of the curvature has moved.
 const STALE_DRIFT: f64 = 0.1;
 /// The caution of [`Loss::bend`], in units of the last step's promise.
 const CAUTION: f64 = 4.0;
 /// The share of the tolerance that a lasso spends on margins.
 const MARGIN: f64 = 0.4;
-/// Near a minimum no step changes a score by this much; on the way to infinity each one does.
-const STRIDE: f64 = 0.05;
 
 /// A move, and the change of the gradient along it, in the design's coordinates.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -91,7 +84,9 @@ impl Model {
 /// The state of the quasi-Newton and proximal Newton methods.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Newton {
+    /// The centred point, and the raw one if that is another.
     x: Vec<f64>,
+    raw: Option<Vec<f64>>,
     at: Option<Evaluation>,
     objective: f64,
     phase: Phase,
@@ -105,6 +100,10 @@ pub(super) struct Newton {
     gain: f64,
     /// Whether the weights may be running off to infinity, where the gradient also vanishes.
     is_striding: bool,
+    /// Without a gap, the trials in a row that promised next to nothing.
+    faint_trials: u32,
+    /// An objective that counts as zero.
+    negligible: f64,
     gram_rows: usize,
     /// About the duality gap, or the gradient norm if there is none.
     error: f64,
@@ -126,13 +125,14 @@ impl Newton {
     ) -> Self {
         let model = if problem.penalties().l1 == 0.0 {
             Model::Smooth(Smooth::default())
-        } else if Costs::of(problem).has_gram && problem.loss() != Loss::Softmax {
-            Model::Grams(Vec::new())
-        } else {
+        } else if lasso_reads_columns(problem) {
             Model::Columns
+        } else {
+            Model::Grams(Vec::new())
         };
         Self {
-            x,
+            raw: (!problem.centres().is_empty()).then(|| x.clone()),
+            x: problem.centred(x),
             at: None,
             objective: f64::MAX,
             phase: Phase::Begin,
@@ -142,6 +142,8 @@ impl Newton {
             is_slow: false,
             gain: f64::MAX,
             is_striding: false,
+            faint_trials: 0,
+            negligible: 0.0,
             gram_rows: Costs::of(problem).gram_rows,
             error: f64::MAX,
             record: (f64::MAX, f64::MAX),
@@ -153,7 +155,7 @@ impl Newton {
     }
 
     pub(super) fn point(&self) -> &[f64] {
-        &self.x
+        self.raw.as_deref().unwrap_or(&self.x)
     }
 
     /// The rows that the next step visits, or its equal in entries.
@@ -170,14 +172,22 @@ impl Newton {
     }
 
     /// Takes one step, and says whether it reached a point that may meet the tolerance.
-    pub(super) fn step<F: Float>(&mut self, problem: &LinearProblem<F>) -> bool {
+    pub(super) fn step<F: Float>(&mut self, problem: &mut LinearProblem<F>) -> bool {
         match replace(&mut self.phase, Phase::Begin) {
             Phase::Begin => {
-                let at = problem.evaluate(&self.x, true, Vec::new());
+                let at = problem.evaluate_centred(&self.x, Vec::new());
+                if !problem.has_gap() {
+                    let first = problem.objective(&problem.constant_model());
+                    self.negligible = (self.tolerance.powi(2) * first).min(f64::MAX);
+                }
                 return self.arrive(problem, at);
             }
             Phase::Measure { output } => self.measure(problem, output),
             Phase::Sweep(mut lasso) => {
+                if self.model == Model::Columns {
+                    // A resumed run has none yet.
+                    problem.load_columns(lasso.terms());
+                }
                 let curvature = self.model.curvature(&self.bends);
                 self.phase = if lasso.sweep(problem, curvature, &mut self.generator) {
                     let discount = lasso.discount(problem.penalties().l1);
@@ -196,14 +206,42 @@ impl Newton {
         problem: &LinearProblem<F>,
         depth: Depth,
     ) -> Option<Assessment> {
-        let found = problem.assess_evaluated(&self.x, self.at.as_ref()?, depth);
-        let gradient_norm = found.gradient_norm.filter(|_| !self.is_striding);
+        let (at, x) = (self.at.as_ref()?, self.point());
+        // With far columns, rounding the raw point moves it. The centred one keeps the better duals.
+        if problem.is_far() && problem.has_gap() && depth == Depth::Gradient {
+            return Some(problem.assess_with_duals(x, &problem.slopes(&at.scores), None));
+        }
+        let mut found = problem.assess_evaluated(x, at, depth);
+        if problem.is_far() {
+            found.objective = Some(problem.objective(x));
+        }
+        let is_near = found.objective <= Some(self.objective * (1.0 + self.tolerance));
+        let is_least =
+            is_near && self.faint_trials > 0 && !self.is_in_doubt(problem) && !self.is_striding;
+        let is_zero = found.objective <= Some(self.negligible) && !self.is_striding;
+        let gradient_norm = found.gradient_norm.filter(|_| is_least || is_zero);
         Some(Assessment { gradient_norm, ..found })
     }
 
-    fn measure<F: Float>(&mut self, problem: &LinearProblem<F>, output: usize) {
+    /// Whether a faint trial must be confirmed by a model that is fresh and free of caution. A small
+    /// gradient can hide a long, flat valley, and so can any other model.
+    fn is_in_doubt<F: Float>(&self, problem: &LinearProblem<F>) -> bool {
+        let confirmations = match problem.loss() {
+            Loss::Squared => 0,
+            // The first may only free a row that sat on its kink.
+            Loss::SquaredHinge => 2,
+            _ => 1,
+        };
+        (1..=confirmations).contains(&self.faint_trials)
+    }
+
+    fn measure<F: Float>(&mut self, problem: &mut LinearProblem<F>, output: usize) {
         let bends = &self.bends[output];
-        let mut gram = || hessian::gram(problem, bends, self.gram_rows, &mut self.generator);
+        let mut gram = || {
+            let mut gram = hessian::gram(problem, bends, self.gram_rows, &mut self.generator);
+            hessian::damp(problem, self.gain.min(self.objective), &mut gram);
+            gram
+        };
         match &mut self.model {
             Model::Smooth(smooth) => {
                 let gram = Costs::of(problem).has_gram.then(gram);
@@ -223,7 +261,7 @@ impl Newton {
     }
 
     /// Sets out for the model's minimum.
-    fn aim<F: Float>(&mut self, problem: &LinearProblem<F>) {
+    fn aim<F: Float>(&mut self, problem: &mut LinearProblem<F>) {
         let Some(at) = &self.at else { return };
         let gradient = self.model_gradient(problem, &self.x, at);
         self.phase = if let Model::Smooth(smooth) = &self.model {
@@ -235,90 +273,13 @@ impl Newton {
         } else {
             let here = (&self.x[..], &at.scores[..], &gradient[..]);
 
-            let mut lasso = Lasso::new(problem, self.model.curvature(&self.bends), here);
+            let set = working_set(problem, (&self.x, &gradient), self.model == Model::Columns);
+            let mut lasso = Lasso::new(problem, self.model.curvature(&self.bends), here, set);
             if problem.has_gap() {
                 lasso.leave_margins(self.objective, MARGIN * self.tolerance.min(1e-3));
             }
             Phase::Sweep(lasso.into())
         };
-    }
-
-    /// The centred gradient of what the model's curvature covers: the loss, and for a smooth
-    /// objective its penalty too.
-    fn model_gradient<'e, F: Float>(
-        &self,
-        problem: &LinearProblem<F>,
-        x: &[f64],
-        at: &'e Evaluation,
-    ) -> Cow<'e, [f64]> {
-        let mut gradient = problem.centred_gradient(&at.gradient);
-        if let Model::Smooth(_) = self.model {
-            let (penalty, gradient) = (problem.penalties().smooth(), gradient.to_mut());
-            let pairs = gradient.iter_mut().zip(problem.split(x).0);
-            pairs.for_each(|(g, &w)| *g += penalty.bend(w) * w);
-            problem.drop_common_shift(gradient);
-        }
-        gradient
-    }
-
-    /// Makes the move if that lowers the objective enough, or else shortens it.
-    fn try_move<F: Float>(&mut self, problem: &LinearProblem<F>, trial: Trial) -> bool {
-        let (Trial { mut s, length, discount }, Some(old)) = (trial, &self.at) else {
-            return false;
-        };
-        let mut x = s.clone();
-        problem.uncentre_move(&mut x);
-        add_scaled(1.0, &self.x, &mut x);
-        problem.drop_common_shift(&mut x);
-        let new = problem.evaluate(&x, true, take(&mut self.spare_scores));
-        let rise =
-            new.loss + problem.penalties().value(problem.split(&x).0) - self.objective - discount;
-        (self.age, self.idle) = (self.age + 1, self.idle + 1);
-
-        let before = self.model_gradient(problem, &self.x, old);
-        let after = self.model_gradient(problem, &x, &new);
-        let (first_slope, last_slope) = (dot(&before, &s), dot(&after, &s));
-        let mut promise = first_slope - discount;
-        if !matches!(self.model, Model::Smooth(_)) {
-            promise += problem.penalties().change(problem.split(&self.x).0, problem.split(&x).0);
-        }
-        // Slopes resolve a change long after objectives have lost it to rounding.
-        let is_faint = rise.abs().max(promise.abs()) <= ROUNDING * self.objective;
-        let rise = if is_faint { promise + 0.5 * (last_slope - first_slope) } else { rise };
-        if rise <= SUFFICIENT_DECREASE * promise.min(0.0) && last_slope.is_finite() {
-            self.is_slow |= -promise > SLOW * self.gain;
-            self.gain = (-promise / length).max(0.0);
-            self.is_striding = problem.may_lack_a_minimiser()
-                && new
-                    .scores
-                    .iter()
-                    .zip(&old.scores)
-                    .any(|(new, old)| (new - old).abs() > STRIDE * length);
-            if self.model != Model::Columns {
-                let y = after.iter().zip(&*before).map(|(after, before)| after - before).collect();
-                self.learn(problem, Secant { s, y });
-            }
-            self.x = x;
-            return self.arrive(problem, new);
-        }
-        (self.spare_scores, self.is_slow) = (new.scores, true);
-        // The minimum of the parabola through what is known.
-        let shrink = 0.5 * promise / (promise - rise);
-        let is_wild = -promise > 2.0 * self.objective || shrink < 0.1;
-        if promise >= 0.0 {
-            self.idle += PATIENCE / 4;
-            self.plan_measuring(problem);
-        } else if is_wild && self.widen_sample(problem) {
-            self.plan_measuring(problem);
-        } else {
-            // No objective falls below zero, so no step can keep a larger promise than that.
-            let shrink = shrink.max(0.1_f64.min(length)).min(0.5).min(self.objective / -promise);
-            let shrink = shrink.max(1e-6);
-            s.iter_mut().for_each(|entry| *entry *= shrink);
-            self.phase =
-                Phase::Try(Trial { s, length: shrink * length, discount: shrink * discount });
-        }
-        false
     }
 
     /// Takes more rows into the next Hessians, and says whether there were any left to take.
@@ -329,26 +290,16 @@ impl Newton {
 
     fn plan_measuring<F: Float>(&mut self, problem: &LinearProblem<F>) {
         let Some(at) = &self.at else { return };
+        if self.is_in_doubt(problem) {
+            self.gain = 0.0;
+        }
         let caution = CAUTION * self.gain.min(self.objective);
         hessian::update(problem, &at.scores, caution, &mut self.bends);
         (self.phase, self.age, self.is_slow) = (Phase::Measure { output: 0 }, 0, false);
     }
 
-    fn learn<F: Float>(&mut self, problem: &LinearProblem<F>, secant: Secant) {
-        match &mut self.model {
-            Model::Smooth(smooth) => smooth.learn(secant),
-            Model::Grams(grams) => {
-                for (output, gram) in grams.iter_mut().enumerate() {
-                    let part = |vector| output_of(vector, output, problem.width());
-                    hessian::learn(gram, &part(&secant.s), &part(&secant.y));
-                }
-            }
-            Model::Columns => {}
-        }
-    }
-
     /// Takes stock at a new point, and plans the next step.
-    fn arrive<F: Float>(&mut self, problem: &LinearProblem<F>, at: Evaluation) -> bool {
+    fn arrive<F: Float>(&mut self, problem: &mut LinearProblem<F>, at: Evaluation) -> bool {
         self.objective = at.loss + problem.penalties().value(problem.split(&self.x).0);
         self.error = problem.estimated_error(&self.x, &at).min(f64::MAX);
         let (objective, error) = self.record;
@@ -367,7 +318,7 @@ impl Newton {
     }
 
     /// Measures the curvature again if that is worth its cost, and otherwise aims.
-    fn plan<F: Float>(&mut self, problem: &LinearProblem<F>) {
+    fn plan<F: Float>(&mut self, problem: &mut LinearProblem<F>) {
         let (costs, Some(at)) = (Costs::of(problem), &self.at) else { return };
         let spent = f64::from(self.age) * (costs.pass + costs.kernel_solves);
         let is_due = spent >= 0.5 * costs.measure(self.gram_rows);
@@ -375,7 +326,8 @@ impl Newton {
         // A diagonal or a shared kernel is too rough to gain from small changes, and secants
         // would be lost.
         let may_gain = costs.has_gram || costs.kernels == problem.outputs() || self.age >= 50;
-        if self.bends.is_empty() || self.model == Model::Columns || is_due && has_drifted() {
+        let is_needed = self.bends.is_empty() || self.is_in_doubt(problem);
+        if is_needed || self.model == Model::Columns || is_due && has_drifted() {
             self.plan_measuring(problem);
         } else if is_due && self.is_slow && may_gain {
             self.widen_sample(problem);
@@ -384,6 +336,11 @@ impl Newton {
             self.aim(problem);
         }
     }
+}
+
+/// Whether a model under an L1 penalty is applied through the columns, for want of Hessians.
+pub(crate) fn lasso_reads_columns<F: Float>(problem: &LinearProblem<F>) -> bool {
+    !Costs::of(problem).has_gram || problem.loss() == Loss::Softmax
 }
 
 /// One output's entries of a vector with rows of `width`.

@@ -10,6 +10,7 @@ use vr_models::Float;
 use super::factor::Factor;
 use super::hessian::Bends;
 use super::kernel::Kernel;
+use super::tie::Tie;
 use super::{Secant, output_of};
 use crate::LinearProblem;
 use crate::auto::cost::Costs;
@@ -22,7 +23,7 @@ const MEMORY_IF_WIDE: usize = 12;
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 pub(super) struct Smooth {
     /// One for each output, or one for all.
-    inverses: Vec<Inverse>,
+    inverses: Vec<(Inverse, Option<Tie>)>,
     /// Each with its s·y, oldest first.
     secants: VecDeque<(Secant, f64)>,
 }
@@ -56,10 +57,15 @@ impl Smooth {
         let mut ridge = output_of(problem.split(x).0, output, problem.width());
         ridge.iter_mut().for_each(|w| *w = penalty.bend(*w));
         ridge.resize(problem.terms(), 0.0);
+        // A constant column has no curvature once it is centred, but a tie needs it to move.
+        for &(j, centre) in problem.centres().iter().filter(|_| problem.is_tied()) {
+            ridge[j as usize] =
+                ridge[j as usize].max((f64::EPSILON * f64::EPSILON * centre).powi(2));
+        }
         self.secants.clear();
         self.inverses.truncate(output);
         let kernels = Costs::of(problem).kernels;
-        self.inverses.push(if let Some(gram) = gram {
+        let inverse = if let Some(gram) = gram {
             Inverse::Factor(Factor::cholesky(gram, &ridge))
         } else if kernels == 0 {
             let squares = problem.weighted_squares(&bends[output]).into_iter();
@@ -73,7 +79,12 @@ impl Smooth {
             Inverse::Kernel(Kernel::new(problem, &mean, &ridge))
         } else {
             return;
+        };
+        let tie = problem.is_tied().then(|| {
+            let normal = (0..problem.terms()).map(|term| problem.tie_normal(term));
+            Tie::new(normal.collect(), |vector| inverse.apply(problem, vector))
         });
+        self.inverses.push((inverse, tie));
     }
 
     /// Takes in a secant of the whole objective, unless it shows no positive curvature.
@@ -81,7 +92,7 @@ impl Smooth {
         let curvature = Isa::best().vectorize(|| dot(&secant.s, &secant.y));
         if curvature > 1e-300 {
             let is_wide =
-                matches!(self.inverses.first(), Some(Inverse::Factor(Factor::Diagonal(_))));
+                matches!(self.inverses.first(), Some((Inverse::Factor(Factor::Diagonal(_)), _)));
             if self.secants.len() == if is_wide { MEMORY_IF_WIDE } else { MEMORY } {
                 self.secants.pop_front();
             }
@@ -117,12 +128,16 @@ impl Smooth {
     }
 
     fn precondition<F: Float>(&self, problem: &LinearProblem<F>, vector: &mut [f64]) {
+        let apply = |(inverse, tie): &(Inverse, Option<Tie>), vector: &mut [f64]| {
+            inverse.apply(problem, vector);
+            tie.iter().for_each(|tie| tie.hold(vector));
+        };
         if problem.outputs() == 1 {
-            return self.inverses[0].apply(problem, vector);
+            return apply(&self.inverses[0], vector);
         }
         for (output, inverse) in (0..problem.outputs()).zip(self.inverses.iter().cycle()) {
             let mut part = output_of(vector, output, problem.width());
-            inverse.apply(problem, &mut part);
+            apply(inverse, &mut part);
             let entries = vector.iter_mut().skip(output).step_by(problem.width());
             entries.zip(part).for_each(|(entry, solved)| *entry = solved);
         }

@@ -7,18 +7,21 @@ use super::{Coordinate, Guess, Lasso, add_products, coupling, mean_change};
 use crate::LinearProblem;
 use crate::auto::newton::curvature::Curvature;
 use crate::auto::newton::factor::Factor;
+use crate::auto::newton::tie::Tie;
 
 /// The most unknowns solved together. Their Hessian takes 8 MB.
 const MAX_SUPPORT: usize = 1000;
 /// The most entries that a step may read, since a run can be cancelled only between steps.
 const MAX_READ: f64 = 1e9;
 
-/// An intercept, or a weight that is not zero.
+/// A level, or a weight that is tied or not zero.
 struct Member<'a> {
     /// Its place in a guess.
     index: usize,
     output: usize,
     at: &'a Coordinate,
+    /// The side of zero that it keeps to.
+    sign: f64,
 }
 
 impl Lasso {
@@ -49,10 +52,15 @@ impl Lasso {
         problem: &LinearProblem<F>,
         curvature: Curvature,
     ) {
-        let (support, mut next): (Vec<Member>, _) = (self.support().collect(), self.now.clone());
-        for block in support.chunk_by(|a, b| self.block(a.output) == self.block(b.output)) {
+        // Tied weights have no other way to move, so they get a step even if the rest cannot.
+        let fits = self.support_cost(curvature).is_some();
+        let support = self.support().filter(|member| fits || member.at.normal != 0.0);
+        let support: Vec<Member> = support.collect();
+        let mut next = self.now.clone();
+        let blocks = support.chunk_by(|a, b| self.block(a.output) == self.block(b.output));
+        for block in blocks.filter(|block| block.len() <= MAX_SUPPORT) {
             let values = self.solve_block(problem, curvature, block);
-            for (&Member { index, output, at }, value) in block.iter().zip(values) {
+            for (&Member { index, output, at, .. }, value) in block.iter().zip(values) {
                 let change = value - next.values[index];
                 curvature.add(problem, (output, at.term), change, &mut next.images[output]);
                 next.values[index] = value;
@@ -83,12 +91,21 @@ impl Lasso {
         let mut factor = Factor::cholesky(self.hessian(problem, curvature, support), &ridges);
         let mut pull = self.pull(problem, curvature, support);
         let mut values: Vec<f64> = support.iter().map(|m| self.now.values[m.index]).collect();
-        let signs: Vec<f64> = values.iter().map(|value| value.signum()).collect();
+
         loop {
             let mut moves = pull.clone();
-            factor.solve(&mut moves);
+            let mut ties = Vec::new();
+            let solve = |ties: &[Tie], vector: &mut [f64]| {
+                factor.solve(vector);
+                ties.iter().for_each(|tie| tie.hold(vector));
+            };
+            for level in support.iter().filter(|m| m.at.normal != 0.0 && m.at.l1 == 0.0) {
+                let own = |m: &Member| if m.output == level.output { m.at.normal } else { 0.0 };
+                ties.push(Tie::new(support.iter().map(own).collect(), |v| solve(&ties, v)));
+            }
+            solve(&ties, &mut moves);
             let kink = (0..support.len())
-                .filter(|&i| support[i].at.l1 > 0.0 && signs[i] * moves[i] < 0.0)
+                .filter(|&i| support[i].at.l1 > 0.0 && support[i].sign * moves[i] < 0.0)
                 .map(|i| (i, (-values[i] / moves[i]).max(0.0)))
                 .filter(|&(_, length)| length < 1.0)
                 .min_by(|a, b| a.1.total_cmp(&b.1));
@@ -103,8 +120,12 @@ impl Lasso {
 
     fn support(&self) -> impl Iterator<Item = Member<'_>> {
         let all = self.coordinates().enumerate();
-        all.map(|(index, (output, at))| Member { index, output, at })
-            .filter(|member| member.at.l1 == 0.0 || self.now.values[member.index] != 0.0)
+        all.filter_map(|(index, (output, at))| {
+            let value = self.now.values[index];
+            let sign = if value == 0.0 { -at.slope } else { value }.signum();
+            let is_member = at.l1 == 0.0 || at.normal != 0.0 || value != 0.0;
+            is_member.then_some(Member { index, output, at, sign })
+        })
     }
 
     /// Minus the model's gradient on the support, with its L1 term.
@@ -121,11 +142,11 @@ impl Lasso {
             let (own, mut others) = (self.probabilities_of(output), mean.clone());
             add_products(-1.0, own, &images[output], &mut others);
             let coupling = coupling(problem, own, &others);
-            pull.extend(members.iter().map(|&Member { index, at, .. }| {
+            pull.extend(members.iter().map(|&Member { index, at, sign, .. }| {
                 let value = values[index];
                 let curved =
                     curvature.slope(problem, (output, at.term), &images[output], &coupling);
-                -(at.slope + at.l1 * value.signum() + at.ridge * (value - at.start) + curved)
+                -(at.slope + at.l1 * sign + at.ridge * (value - at.start) + curved)
             }));
         }
         pull
@@ -156,7 +177,8 @@ impl Lasso {
                             if other == output {
                                 *entry = curvature.slope(problem, (output, at.term), &image, &[]);
                             } else {
-                                *entry = -problem.design_columns().row_dot(at.term, &coupling);
+                                let (part, row) = problem.column(at.term);
+                                *entry = -part.row_dot(row, &coupling);
                             }
                         }
                     }

@@ -1,0 +1,92 @@
+//! Columns that lie very far from zero, such as timestamps.
+
+use rstest::rstest;
+use vr_core::{Outcome, Status};
+use vr_finite_sum::Penalties;
+use vr_models::{Layer, Loss};
+
+use crate::instance::{CONVEX, Instance, LASSO, NET, NONE, RIDGE, by, passes};
+
+/// Small integers, which stay exact when they are shifted.
+fn integers(shape: (usize, usize), loss: (Loss, usize), penalties: Penalties) -> Instance {
+    let mut instance = Instance::random(8, shape, loss, penalties);
+    instance.rows.iter_mut().flatten().for_each(|x| *x = (4.0 * *x).round());
+    instance
+}
+
+/// With its first three columns moved by `shift`.
+fn shifted(instance: &Instance, shift: f64) -> Instance {
+    let mut far = instance.clone();
+    far.rows.iter_mut().for_each(|row| row[..3].iter_mut().for_each(|x| *x += shift));
+    far
+}
+
+/// The model that scores the rows of `near` as this one scores the shifted rows. The shift is a
+/// power of two and the terms are added as fixed-point integers, so nothing is lost.
+fn unshifted(mut model: Layer, shift: f64) -> Layer {
+    let unit = 2.0_f64.powi(-70);
+    for (weights, b) in model.weights.iter().zip(&mut model.intercept) {
+        let terms = weights[..3].iter().map(|w| w * shift).chain([*b]);
+        *b = terms.map(|term| (term / unit) as i128).sum::<i128>() as f64 * unit;
+    }
+    model
+}
+
+/// Checks the run against the `optimum`, by the exact objective of its model.
+#[track_caller]
+fn assert_certified(near: &Instance, (outcome, model): (Outcome, Layer), shift: f64, optimum: f64) {
+    let (objective, found) = (near.objective(&unshifted(model, shift)), outcome.assessment);
+    assert_eq!(outcome.status, Status::Converged, "{:?}: {found:?}", near.loss);
+    assert!((found.objective.unwrap() / objective - 1.0).abs() < 1e-12, "{found:?} {objective}");
+    let bound = found.gap.unwrap_or(1e-6 * optimum) + 1e-12;
+    assert!(objective - optimum <= bound, "{:?}: {found:?} {optimum}", near.loss);
+}
+
+#[rstest]
+fn the_gap_bounds_the_exact_objective(
+    #[values(RIDGE, LASSO, NET, NONE)] penalties: Penalties,
+    #[values(false, true)] sparse: bool,
+) {
+    for loss in CONVEX {
+        let near = Instance { sparse, ..integers((200, 5), loss, penalties) };
+        let optimum = near.objective(&near.minimiser());
+        for shift in [27, 41].map(|power| 2.0_f64.powi(power)) {
+            let fit = shifted(&near, shift).solve::<f64>(&by(None, 1e-6));
+            assert_certified(&near, fit, shift, optimum);
+        }
+    }
+}
+
+/// Any intercept can be had from a far column at no cost, so the far weights sum to nearly zero,
+/// and the optimum hardly depends on the shift.
+#[rstest]
+fn far_columns_need_no_intercept(
+    #[values(RIDGE, LASSO, NET, NONE)] penalties: Penalties,
+    #[values(false, true)] sparse: bool,
+) {
+    for loss in CONVEX {
+        let near = Instance { sparse, intercept: false, ..integers((200, 5), loss, penalties) };
+        // This shift is too small to count as far, so that it takes the plain path.
+        let (plain, _) = shifted(&near, 8192.0).solve::<f64>(&by(None, 1e-5));
+        let shift = 2.0_f64.powi(27);
+        let (outcome, model) = shifted(&near, shift).solve::<f64>(&by(None, 1e-6));
+        let objective = near.objective(&unshifted(model.clone(), shift));
+        assert!((objective / plain.assessment.objective.unwrap() - 1.0).abs() < 1e-3, "{loss:?}");
+        let tight = shifted(&near, shift).solve::<f64>(&by(None, 1e-11)).1;
+        let optimum = near.objective(&unshifted(tight, shift));
+        assert_certified(&near, (outcome, model), shift, optimum);
+    }
+}
+
+#[rstest]
+fn wide_data_converge(
+    #[values(RIDGE, LASSO)] penalties: Penalties,
+    #[values(false, true)] intercept: bool,
+) {
+    for loss in CONVEX {
+        let near = Instance { intercept, ..integers((40, 300), loss, penalties) };
+        let outcome = shifted(&near, 1e8)
+            .with::<f64, _>(|problem| problem.solve(&by(None, 1e-6), &passes(3000.0)).unwrap());
+        assert_eq!(outcome.status, Status::Converged, "{loss:?}");
+    }
+}
