@@ -2,6 +2,7 @@
 
 mod least_squares;
 pub(crate) mod problem;
+mod stochastic;
 
 use std::time::Instant;
 
@@ -9,7 +10,7 @@ use serde_json::json;
 use vr_models::{Architecture, Float, Layer, Loss};
 
 use self::problem::AucProblem;
-use crate::job::{Goal, LossKind, Prepared, Report, Settings, Training, check_memory};
+use crate::job::{Goal, LossKind, Prepared, Report, Settings, SolverKind, Training, check_memory};
 use crate::metrics::Ranking;
 use crate::{Control, Model, TaskError};
 
@@ -69,8 +70,12 @@ pub fn auc<F: Float>(
     let course = goal.course(&identity);
 
     let mut problem = AucProblem::new(samples, l2)?;
-    let solved =
-        least_squares::solve(&mut problem, (goal.tolerance, settings.seed), &course, control)?;
+    let solved = match settings.solver {
+        SolverKind::Auto => {
+            least_squares::solve(&mut problem, (goal.tolerance, settings.seed), &course, control)?
+        }
+        _ => stochastic::solve(&mut problem, settings, &course, control)?,
+    };
     let report = goal.report(&solved, started, control)?;
     if !report.has_answer() {
         return Ok(Ranker { model: None, auc: None, report });
@@ -96,7 +101,11 @@ pub fn auc<F: Float>(
 impl Settings {
     /// Refuses what is wrong for [`auc`] whatever the data.
     pub fn check_auc(&self) -> Result<(), TaskError> {
-        self.check_nested("AUC maximisation", &["scale", "l2", "no_intercept"], &[])?;
+        self.check_nested(
+            "AUC maximisation",
+            &["scale", "l2", "no_intercept"],
+            &[SolverKind::Alg3, SolverKind::Sgda],
+        )?;
         self.check_full_batch()
     }
 }

@@ -20,7 +20,7 @@ use crate::TaskError;
 /// Φ on some samples with targets ±1. A point is w alone, since Φ ignores a shift of all scores.
 pub(crate) struct AucProblem<'a, F: Float> {
     pub(super) regression: LinearProblem<'a, F>,
-    l2: f64,
+    pub(super) l2: f64,
     /// The shares of the negatives and of the positives.
     class_shares: [f64; 2],
     scores: Vec<f64>,
@@ -66,7 +66,7 @@ impl<'a, F: Float> AucProblem<'a, F> {
     }
 
     /// p(1 − p). Φ is never below its negative.
-    fn scale(&self) -> f64 {
+    pub(super) fn scale(&self) -> f64 {
         self.class_shares[0] * self.class_shares[1]
     }
 

@@ -2,6 +2,7 @@
 
 mod direct;
 pub(crate) mod problem;
+mod stochastic;
 
 use std::any::type_name;
 use std::fmt;
@@ -19,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use self::problem::PortfolioProblem;
 use crate::checkpoint::Identity;
-use crate::job::{Goal, Report, Settings, one_of};
+use crate::job::{Goal, Report, Settings, SolverKind, one_of};
 use crate::{Control, Model, TaskError, write_atomically};
 
 const DEFAULT_RISK_AVERSION: f64 = 0.1;
@@ -116,7 +117,10 @@ pub fn portfolio<F: Float>(
     let course = goal.course(&identity);
 
     let mut problem = PortfolioProblem::new(percent, assets, risk_aversion, own.constraint)?;
-    let solved = direct::solve(&mut problem, goal.tolerance, &course, control)?;
+    let solved = match settings.solver {
+        SolverKind::Auto => direct::solve(&mut problem, goal.tolerance, &course, control)?,
+        _ => stochastic::solve(&problem, settings, &course, control)?,
+    };
     let report = goal.report(&solved, started, control)?;
     let portfolio = report.has_answer().then(|| {
         let weights = solved.outcome.x.as_slice().to_vec();
@@ -152,7 +156,7 @@ impl PortfolioSettings {
             Holdings::LongOnly => Error::unless_nonnegative("the risk aversion", risk_aversion)?,
             Holdings::Unconstrained => Error::unless_positive("the risk aversion", risk_aversion)?,
         };
-        settings.check_nested("a portfolio", &[], &[])?;
+        settings.check_nested("a portfolio", &[], &[SolverKind::Alg4, SolverKind::Scgd])?;
         settings.check_full_batch()
     }
 }

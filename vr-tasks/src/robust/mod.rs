@@ -4,6 +4,8 @@ mod curvature;
 pub(crate) mod divergence;
 mod newton;
 pub(crate) mod problem;
+mod stochastic;
+mod whitened;
 
 use std::time::Instant;
 
@@ -17,7 +19,7 @@ use vr_models::{Architecture, Float};
 
 use self::problem::RobustProblem;
 use crate::fit::choose_loss_scale;
-use crate::job::{Goal, LossKind, Prepared, Report, Settings, Training, check_memory};
+use crate::job::{Goal, LossKind, Prepared, Report, Settings, SolverKind, Training, check_memory};
 use crate::{Control, Model, TaskError};
 
 /// Peak memory, in vectors of the model's length.
@@ -118,8 +120,12 @@ pub fn robust<F: Float>(
     let course = goal.course(&identity);
 
     let mut problem = RobustProblem::new(linear, divergence, rho);
-    let mut solved =
-        newton::solve(&mut problem, (goal.tolerance, settings.seed), &course, control)?;
+    let mut solved = match settings.solver {
+        SolverKind::Auto => {
+            newton::solve(&mut problem, (goal.tolerance, settings.seed), &course, control)?
+        }
+        _ => stochastic::solve(&mut problem, settings, &course, control)?,
+    };
     solved.outcome.work.extra_gradients += setup_gradients;
     // Without a ridge, only a point that separates the classes has a gap.
     if l2 == 0.0
@@ -160,7 +166,12 @@ impl RobustSettings {
         let job = "robust training";
         let rho = self.rho.unwrap_or(1.0);
         Error::unless(rho.is_normal() && rho > 0.0, "rho", "finite and at least 2.3e-308", rho)?;
-        settings.check_nested(job, &["scale", "loss", "loss_scale", "l2", "no_intercept"], &[])?;
+        let solvers = match self.divergence {
+            Divergence::Chi2 => [SolverKind::Alg3, SolverKind::Sgda],
+            Divergence::Kl => [SolverKind::Alg4, SolverKind::Scgd],
+        };
+        let model = ["scale", "loss", "loss_scale", "l2", "no_intercept"];
+        settings.check_nested(&format!("{job} with {}", self.divergence), &model, &solvers)?;
         if settings.loss == Some(LossKind::Cauchy) {
             let setting = "the cauchy loss, which is not convex,".into();
             return Err(TaskError::Inapplicable { setting, context: job.into() });

@@ -7,7 +7,7 @@
 
 use vr_core::{Assessment, Budget, Depth, Limits, Outcome};
 use vr_finite_sum::{AutoSettings, LinearProblem};
-use vr_matrix::{Isa, add_scaled};
+use vr_matrix::{Isa, add_scaled, dot};
 use vr_models::{Float, Loss};
 
 use super::divergence::{Adversary, Divergence, Risk, largest};
@@ -85,6 +85,20 @@ impl<'a, F: Float> RobustProblem<'a, F> {
         Risk { value: risk.value + self.penalty, ..risk }
     }
 
+    /// Takes the `ratio` of each visited loss as the answer, best or not, and returns Σ qᵢ.
+    pub(super) fn impose(&mut self, ratio: impl Fn(f64) -> f64) -> f64 {
+        let Self { adversary: Adversary { ratios, .. }, losses, linear, .. } = self;
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                for (u, &loss) in ratios.iter_mut().zip(&*losses) {
+                    *u = ratio(loss);
+                }
+                dot(ratios, linear.shares())
+            },
+        )
+    }
+
     /// Each row's loss at the visited point.
     pub(super) fn losses(&self) -> &[f64] {
         &self.losses
@@ -100,7 +114,7 @@ impl<'a, F: Float> RobustProblem<'a, F> {
     }
 
     /// F_q, for the last answer q.
-    fn reweighted(&self) -> LinearProblem<'a, F> {
+    pub(super) fn reweighted(&self) -> LinearProblem<'a, F> {
         self.linear.clone().reweighted(|row, _| self.adversary.ratios[row])
     }
 
