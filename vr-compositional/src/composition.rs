@@ -135,8 +135,9 @@ pub trait Composition<F: Real = f64> {
         None
     }
 
-    /// Assesses F and any regulariser at `x`, for a problem with a certificate of its own.
-    fn review(&mut self, _x: &[F], _depth: Depth) -> Option<Assessment> {
+    /// Assesses F and any regulariser at `x`, for a problem with a certificate of its own. It also
+    /// returns the sample evaluations that it took.
+    fn review(&mut self, _x: &[F], _depth: Depth) -> Option<(Assessment, u64)> {
         None
     }
 

@@ -83,8 +83,8 @@ impl<P: Composition<F>, S: Step<F>, F: Real> Composed<P, S, F> {
         x: &[F],
         depth: Depth,
     ) -> Assessment {
-        if let Some(found) = self.composition.review(x, depth) {
-            pilot.count_review(self.composition.terms().unwrap_or(0) as u64);
+        if let Some((found, evaluations)) = self.composition.review(x, depth) {
+            pilot.count_review(evaluations);
             return found;
         }
         let mut problem = Problem::with_step(PlugIn::new(&mut self.composition), &mut self.step);

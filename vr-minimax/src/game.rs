@@ -119,8 +119,9 @@ pub trait Game<F: Real = f64> {
     }
 
     /// Where the best answer to `x` has a closed form: writes it in `answer`, and assesses F and
-    /// any regulariser at `x`. Reviews then need no inner solve.
-    fn review(&mut self, _x: &[F], _depth: Depth, _answer: &mut [F]) -> Option<Assessment> {
+    /// any regulariser at `x`. Reviews then need no inner solve. It also returns the sample
+    /// evaluations that it took.
+    fn review(&mut self, _x: &[F], _depth: Depth, _answer: &mut [F]) -> Option<(Assessment, u64)> {
         None
     }
 

@@ -203,8 +203,8 @@ impl<G: Game<F>, X: Step<F>, Y: Step<F>, F: Real> Saddle<G, X, Y, F> {
         if !x.iter().chain(y).all(|z| z.is_finite()) {
             return Assessment { objective: Some(f64::NAN), ..Assessment::default() };
         }
-        if let Some(found) = self.game.review(x, depth, answer) {
-            pilot.count_review(self.game.terms().unwrap_or(0) as u64);
+        if let Some((found, evaluations)) = self.game.review(x, depth, answer) {
+            pilot.count_review(evaluations);
             return found;
         }
         let oracle = Maximised::new(&mut self.game, &mut self.y_step, y, beta, REVIEW_ACCURACY);

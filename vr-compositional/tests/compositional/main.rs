@@ -1,5 +1,6 @@
 //! The crate's tests, in one binary.
 
+mod as_bilevel;
 mod exact;
 mod instances;
 mod lemmas;

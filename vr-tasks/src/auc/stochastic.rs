@@ -8,6 +8,8 @@
 //! Rows are drawn so that both classes are equally likely, which keeps a rare class in every
 //! batch. No term divides by a batch's count of a class.
 
+use std::time::Instant;
+
 use vr_core::{Assessment, Depth, Generator};
 use vr_matrix::{add_scaled, dot};
 use vr_minimax::{Game, Pair, Player};
@@ -16,7 +18,7 @@ use vr_models::{Float, Samples};
 
 use super::problem::AucProblem;
 use crate::control::Course;
-use crate::job::{Sampler, Settings, Solved, Stochastic, Terms, add_rows, multiply};
+use crate::job::{Sampler, Settings, Solved, Stochastic, Terms, add_rows, multiply, review_cost};
 use crate::{Control, TaskError};
 
 pub(super) fn solve<F: Float>(
@@ -39,21 +41,18 @@ pub(super) fn solve<F: Float>(
     }
     let step = AnyStep::new(geometry, Penalty::None, Constraint::None)?;
     // G curves by 2p(1 − p) in y, so this goes a quarter of the way to the best answer.
-    let start = (
-        (&vec![0.0; columns + 2][..], &[0.0][..]),
-        std::env::var("VB").map_or(0.125, |s| s.parse().unwrap()) / scale,
-    );
+    let (beta, x) = (0.125 / scale, vec![0.0; columns + 2]);
     let game = AucGame::new(problem, centres)?;
-    let mut solved = stochastic.descend_and_ascend((game, step), start, course, control)?;
+    let mut solved =
+        stochastic.descend_and_ascend((game, step), ((&x, &[0.0]), beta), course, control)?;
 
+    // The job knows only w, and Φ.
     let outcome = &mut solved.outcome;
     outcome.x = outcome.x.rows(0, columns).into();
     control.trace.iter_mut().for_each(|record| record.point.truncate(columns));
-    if let Some(objective) = outcome.assessment.objective.as_mut().filter(|value| value.is_finite())
-    {
-        let started = std::time::Instant::now();
-        *objective =
-            problem.assess(outcome.x.as_slice(), Depth::Objective).objective.unwrap_or(*objective);
+    if outcome.assessment.objective.is_some_and(f64::is_finite) {
+        let (started, w) = (Instant::now(), outcome.x.as_slice());
+        outcome.assessment.objective = problem.assess(w, Depth::Objective).objective;
         solved.off_the_clock += started.elapsed().as_secs_f64();
     }
     Ok(solved)
@@ -177,13 +176,60 @@ impl<F: Float> Game for AucGame<'_, '_, F> {
     }
 
     /// The maximum over y is Φ(w), plus what the levels lose by missing the mean scores.
-    fn review(&mut self, x: &[f64], depth: Depth, answer: &mut [f64]) -> Option<Assessment> {
+    fn review(&mut self, x: &[f64], depth: Depth, answer: &mut [f64]) -> Option<(Assessment, u64)> {
         let (means, (w, levels)) = (self.mean_scores(x), x.split_at(self.centres.len()));
         answer[0] = means[0] - means[1];
         let excess =
             self.problem.scale() * (levels[0] - means[0]).hypot(levels[1] - means[1]).powi(2);
         let found = self.problem.assess(w, depth);
         let [objective, gap] = [found.objective, found.gap].map(|value| Some(value? + excess));
-        Some(Assessment { objective, gap, ..found })
+        Some((Assessment { objective, gap, ..found }, review_cost(depth, self.problem.rows())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use vr_matrix::{Dense, Matrix};
+
+    use super::*;
+
+    /// Two positive rows and two negative ones. At w = (1, s), they score 1, s, 0 and 0.
+    fn with_game(centres: [f64; 2], l2: f64, check: impl FnOnce(AucGame<f64>)) {
+        let values = vec![1.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0];
+        let matrix = Matrix::from(Dense::new(4, 2, values).unwrap());
+        let samples = Samples::new(&matrix, &[1.0, 1.0, -1.0, -1.0], None).unwrap();
+        check(AucGame::new(&mut AucProblem::new(samples, l2).unwrap(), centres.into()).unwrap());
+    }
+
+    #[test]
+    fn a_class_is_averaged_over_its_own_rows() {
+        with_game([0.0; 2], 0.0, |mut game| {
+            for (s, expected) in [(1.0, 0.0), (0.5, 0.125)] {
+                let (x, mut y) = ([1.0, s, 0.0, 1.0], [0.0]);
+                let maximum = game.review(&x, Depth::Objective, &mut y).unwrap().0.objective;
+                // What is left is the positives' mean (z − u₊)².
+                assert_eq!(maximum.unwrap() / 0.25 - y[0] * (y[0] + 2.0), expected);
+            }
+        });
+    }
+
+    #[test]
+    fn batches_of_one_class_are_finite_and_average_to_the_exact_gradient() {
+        with_game([0.3, -2.0], 0.1, |mut game| {
+            let points: [Pair; 2] =
+                [(&[0.7, -0.2, 0.1, 0.4], &[0.3]), (&[0.1, 0.5, 0.2, 0.0], &[-1.0])];
+            for (player, length) in [(Player::Min, 4), (Player::Max, 1)] {
+                let mut twice_the_error = vec![0.0; length];
+                for rows in [vec![0, 1], vec![2, 3]] {
+                    game.add_difference(player, &rows, points, 0.5, &mut twice_the_error);
+                }
+                for (at, factor) in points.into_iter().zip([-2.0, 1.0]) {
+                    let mut exact = vec![0.0; length];
+                    game.exact_gradient(player, at, &mut exact);
+                    add_scaled(factor, &exact, &mut twice_the_error);
+                }
+                assert!(twice_the_error.iter().all(|e| e.abs() < 1e-14), "{twice_the_error:?}");
+            }
+        });
     }
 }

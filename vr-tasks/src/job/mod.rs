@@ -16,5 +16,5 @@ pub(crate) use prepared::{Prepared, Rows};
 pub use report::Report;
 pub(crate) use sampled_rows::{Sampler, Terms, add_rows, multiply};
 pub use settings::Settings;
-pub(crate) use stochastic::Stochastic;
+pub(crate) use stochastic::{Stochastic, review_cost};
 pub use training::Training;

@@ -3,7 +3,7 @@
 use rand_distr::Distribution;
 use rand_distr::weighted::WeightedAliasIndex;
 use vr_core::{Generator, draw_indices};
-use vr_matrix::{Isa, Matrix, add_scaled};
+use vr_matrix::{Batch, Isa, Matrix, add_scaled};
 use vr_models::{Float, ModelError};
 
 use crate::TaskError;
@@ -37,8 +37,14 @@ impl Sampler {
     }
 }
 
+/// Dense `f64` rows have kernels that take several at a time.
+fn dense_batch<'a, F: Float>(matrix: &'a Matrix<F>, rows: &'a [u32]) -> Option<Batch<'a, f64>> {
+    let fits = matches!(matrix, Matrix::Dense(_)) && size_of::<F>() == size_of::<f64>();
+    fits.then(|| Batch::of_dense(bytemuck::cast_slice(matrix.values()), matrix.columns(), rows))
+}
+
 /// Fills each list of `scores` with the `rows` times the weights of its point, `width` to a row.
-/// All points share one reading of the rows.
+/// Sparse rows are read once for all points.
 pub(crate) fn multiply<F: Float>(
     matrix: &Matrix<F>,
     rows: &[u32],
@@ -47,6 +53,10 @@ pub(crate) fn multiply<F: Float>(
 ) {
     let count = matrix.columns() * width;
     scores.iter_mut().for_each(|scores| scores.resize(rows.len() * width, 0.0));
+    if let Some(batch) = dense_batch(matrix, rows) {
+        let pairs = points.iter().zip(scores);
+        return pairs.for_each(|(point, scores)| batch.multiply(&point[..count], width, scores));
+    }
     Isa::best().vectorize(
         #[inline(always)]
         || {
@@ -72,10 +82,14 @@ pub(crate) fn add_rows<F: Float>(
     slopes: &[f64],
     weights: &mut [f64],
 ) {
+    let width = slopes.len() / rows.len();
+    if let Some(batch) = dense_batch(matrix, rows) {
+        return batch.add_transposed(slopes, width, weights);
+    }
     Isa::best().vectorize(
         #[inline(always)]
         || {
-            for (&row, slopes) in rows.iter().zip(slopes.chunks_exact(slopes.len() / rows.len())) {
+            for (&row, slopes) in rows.iter().zip(slopes.chunks_exact(width)) {
                 matrix.row_add_outer(row as usize, slopes, weights);
             }
         },

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use vr_compositional::{Composed, Composition, Tracking};
-use vr_core::{Clock, Epochs, Method, Preset, Step};
+use vr_core::{Clock, Depth, Epochs, Method, Preset, Step};
 use vr_matrix::Matrix;
 use vr_minimax::{DescentAscent, Game, Pair, Saddle};
 use vr_models::{Architecture, Float, Loss, Objective, Penalty, Samples, Standardisation};
@@ -47,11 +47,8 @@ impl Stochastic {
             // A step also passes over x, which must not cost more than its rows do.
             let wide = 2 * rows * matrix.columns() / matrix.values().len().max(1);
             let usual = (rows / 16).clamp(1, BATCH.max(wide));
-            let batch = *method
-                .batch
-                .get_or_insert(std::env::var("VS").map_or(usual, |s| s.parse().unwrap()));
-            let share = std::env::var("VQ").map_or(EPOCH_SHARE, |s| s.parse().unwrap());
-            let steps = (share * rows as f64 / batch.max(1) as f64) as u64;
+            let batch = *method.batch.get_or_insert(usual);
+            let steps = (EPOCH_SHARE * rows as f64 / batch.max(1) as f64) as u64;
             let epochs = (!is_baseline).then_some(Epochs::Every(steps.max(LEAST_EPOCH)));
             method.epochs = method.epochs.or(epochs);
         }
@@ -137,4 +134,9 @@ impl Stochastic {
         control.notice(format!("solver {}: {sizes}, step {first_step:.3e}{origin}", self.name()));
         json!({ "parameters": parameters, "first_step": first_step })
     }
+}
+
+/// The rows that a review of a linear model reads: a certificate takes two more passes.
+pub(crate) fn review_cost(depth: Depth, rows: usize) -> u64 {
+    rows as u64 * if depth == Depth::Gradient { 3 } else { 1 }
 }

@@ -116,7 +116,12 @@ pub fn portfolio<F: Float>(
     };
     let course = goal.course(&identity);
 
-    let mut problem = PortfolioProblem::new(percent, assets, risk_aversion, own.constraint)?;
+    let mut problem = PortfolioProblem::new(percent, risk_aversion, own.constraint);
+    // A stochastic solver needs the Hessian only for gaps.
+    if settings.solver == SolverKind::Auto || goal.tolerance > 0.0 || control.trace_every.is_some()
+    {
+        problem.factor(assets)?;
+    }
     let solved = match settings.solver {
         SolverKind::Auto => direct::solve(&mut problem, goal.tolerance, &course, control)?,
         _ => stochastic::solve(&problem, settings, &course, control)?,

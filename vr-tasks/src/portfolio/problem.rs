@@ -21,6 +21,7 @@ pub(crate) struct PortfolioProblem<'a, F: Float> {
     /// A row for each period.
     pub(crate) returns: Matrix<'a, F>,
     pub(crate) risk_aversion: f64,
+    holdings: Holdings,
     /// Each asset's mean return.
     pub(crate) means: Vec<f64>,
     /// The whole Hessian, which only a problem without a constraint has and needs.
@@ -35,21 +36,21 @@ pub(super) struct Performance {
 }
 
 impl<'a, F: Float> PortfolioProblem<'a, F> {
-    /// Fails if there is no minimum. The `names` of the assets are for that message.
-    pub(crate) fn new(
-        returns: &'a Dense<'a, F>,
-        names: &[String],
-        risk_aversion: f64,
-        holdings: Holdings,
-    ) -> Result<Self, TaskError> {
-        let returns = returns.view().into();
-        let mut problem = Self { returns, risk_aversion, means: Vec::new(), unconstrained: None };
+    pub(crate) fn new(returns: &'a Dense<'a, F>, risk_aversion: f64, holdings: Holdings) -> Self {
+        let (returns, means) = (returns.view().into(), Vec::new());
+        let mut problem = Self { returns, risk_aversion, holdings, means, unconstrained: None };
         let share = (problem.rows() as f64).recip();
         problem.means = problem.correlate(|_, slopes| slopes.fill(share));
-        if holdings == Holdings::Unconstrained {
-            problem.unconstrained = Some(problem.factor_if_bounded(names)?);
+        problem
+    }
+
+    /// Gets ready for gaps and Newton steps, and fails if there is no minimum. The `names` of the
+    /// assets are for that message.
+    pub(crate) fn factor(&mut self, names: &[String]) -> Result<(), TaskError> {
+        if !self.is_long_only() {
+            self.unconstrained = Some(self.factor_if_bounded(names)?);
         }
-        Ok(problem)
+        Ok(())
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -57,7 +58,7 @@ impl<'a, F: Float> PortfolioProblem<'a, F> {
     }
 
     pub(crate) fn is_long_only(&self) -> bool {
-        self.unconstrained.is_none()
+        self.holdings == Holdings::LongOnly
     }
 
     /// Equal weights on the simplex, and otherwise none.

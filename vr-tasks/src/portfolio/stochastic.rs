@@ -164,10 +164,11 @@ impl<F: Float> Composition for MeanVariance<'_, '_, F> {
         true
     }
 
-    fn review(&mut self, x: &[f64], depth: Depth) -> Option<Assessment> {
-        Some(match depth {
+    fn review(&mut self, x: &[f64], depth: Depth) -> Option<(Assessment, u64)> {
+        let found = match depth {
             Depth::Gradient => self.problem.assess(x, depth),
             _ => Assessment { objective: Some(self.visit(x)), ..Assessment::default() },
-        })
+        };
+        Some((found, self.problem.rows() as u64))
     }
 }

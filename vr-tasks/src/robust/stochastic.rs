@@ -18,7 +18,7 @@ use super::divergence::{Divergence, Risk};
 use super::problem::RobustProblem;
 use super::whitened::Whitened;
 use crate::control::Course;
-use crate::job::{Sampler, Settings, Solved, Stochastic, Terms, add_rows, multiply};
+use crate::job::{Sampler, Settings, Solved, Stochastic, Terms, add_rows, multiply, review_cost};
 use crate::{Control, TaskError};
 
 /// No true uᵢ comes near e to this power, so only a τ that lags is cut off by it.
@@ -39,12 +39,9 @@ pub(super) fn solve<F: Float>(
     let step = Whitened::new(columns.transpose()?, linear.width());
     let oracle = Levelled::new(problem, &start)?;
     match oracle.problem.divergence {
-        Divergence::Chi2 => stochastic.descend_and_ascend(
-            (oracle, step),
-            ((&start, &[0.0]), std::env::var("VB").map_or(BETA, |s| s.parse().unwrap())),
-            course,
-            control,
-        ),
+        Divergence::Chi2 => {
+            stochastic.descend_and_ascend((oracle, step), ((&start, &[0.0]), BETA), course, control)
+        }
         Divergence::Kl => stochastic.track((oracle, step), &start, course, control),
     }
 }
@@ -272,10 +269,10 @@ impl<F: Float> Game for Levelled<'_, '_, F> {
         true
     }
 
-    fn review(&mut self, x: &[f64], depth: Depth, answer: &mut [f64]) -> Option<Assessment> {
+    fn review(&mut self, x: &[f64], depth: Depth, answer: &mut [f64]) -> Option<(Assessment, u64)> {
         let found = self.assess(x, depth);
         answer[0] = self.visit(x);
-        Some(found)
+        Some((found, review_cost(depth, self.problem.linear.rows())))
     }
 }
 
@@ -337,7 +334,45 @@ impl<F: Float> Composition for Levelled<'_, '_, F> {
         self.exact_descent(at, out)
     }
 
-    fn review(&mut self, x: &[f64], depth: Depth) -> Option<Assessment> {
-        Some(self.assess(x, depth))
+    fn review(&mut self, x: &[f64], depth: Depth) -> Option<(Assessment, u64)> {
+        Some((self.assess(x, depth), review_cost(depth, self.problem.linear.rows())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+    use vr_finite_sum::{LinearProblem, Penalties};
+    use vr_matrix::{Dense, Matrix};
+    use vr_models::{Loss, Samples};
+
+    use super::*;
+
+    #[rstest]
+    fn a_batch_of_all_rows_keeps_the_estimates_exact(
+        #[values(Divergence::Chi2, Divergence::Kl)] divergence: Divergence,
+        #[values(1e-4, 0.3, 1e3)] rho: f64,
+    ) {
+        let matrix = Matrix::from(Dense::new(3, 1, vec![1.0, -2.0, 0.5]).unwrap());
+        let samples = Samples::new(&matrix, &[1.0, 1.0, -1.0], None).unwrap();
+        let linear = LinearProblem::new(samples, Loss::Logistic, 1, true, Penalties::l2(0.1));
+        let mut problem = RobustProblem::new(linear.unwrap(), divergence, rho);
+        let (old, x, rows) = ([0.3, 0.1], [0.9, -0.4], vec![0, 1, 2]);
+        let mut oracle = Levelled::new(&mut problem, &[0.0; 2]).unwrap();
+        let levels = [x, old].map(|x| [oracle.visit(&x)]);
+        let points: [Pair; 2] = [(&x, &levels[0]), (&old, &levels[1])];
+        assert!((oracle.play(points[0]) - 1.0).abs() < 1e-9);
+
+        let (mut h, mut exact) = ([0.0; 2], [0.0; 2]);
+        oracle.exact_descent(points[1], &mut h);
+        oracle.add_product_difference(&rows, points, 1.0, &mut h);
+        oracle.problem.objective(&x);
+        oracle.problem.gradient(&x, &mut exact);
+        assert!(h.iter().zip(exact).all(|(h, exact)| (h - exact).abs() < 1e-9), "{h:?}");
+
+        if divergence == Divergence::Kl {
+            let y = oracle.log_recursion(&rows, &[&x, &old], (levels[1][0], 0.9));
+            assert!((y - levels[0][0]).abs() < 1e-9, "{y}");
+        }
     }
 }
