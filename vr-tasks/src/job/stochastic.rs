@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use vr_compositional::{Composed, Composition, Tracking};
-use vr_core::{Clock, Depth, Epochs, Method, Preset, Step};
+use vr_core::{Clock, Depth, Epochs, Error, Method, Preset, Step};
 use vr_matrix::Matrix;
 use vr_minimax::{DescentAscent, Game, Pair, Saddle};
 use vr_models::{Architecture, Float, Loss, Objective, Penalty, Samples, Standardisation};
@@ -42,6 +42,9 @@ impl Stochastic {
             None if is_baseline => Preset::Sgd,
             None => Preset::Spider,
         };
+        if solver == SolverKind::Sgda && settings.momentum.is_some() {
+            return Err(Error::Conflict("a momentum", "sgda").into());
+        }
         let mut method = settings.recursive_method(preset);
         if settings.preset().is_none() {
             // A step also passes over x, which must not cost more than its rows do.
