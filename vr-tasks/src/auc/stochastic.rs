@@ -49,7 +49,7 @@ pub(super) fn solve<F: Float>(
     // The job knows only w, and Φ.
     let outcome = &mut solved.outcome;
     outcome.x = outcome.x.rows(0, columns).into();
-    control.trace.iter_mut().for_each(|record| record.point.truncate(columns));
+    control.traced_points().for_each(|point| point.truncate(columns));
     if outcome.assessment.objective.is_some_and(f64::is_finite) {
         let (started, w) = (Instant::now(), outcome.x.as_slice());
         outcome.assessment.objective = problem.assess(w, Depth::Objective).objective;

@@ -77,7 +77,8 @@ impl Stochastic {
         if standard.overflows::<f64>() {
             return Err(TaskError::Overflow("f64"));
         }
-        let mut curvatures = standard.curvatures(Some(self.batch));
+        // A recursive estimate keeps the noise of many batches, so a rare column is steeper still.
+        let mut curvatures = standard.curvatures(Some(self.batch.div_ceil(4)));
         curvatures.truncate(columns);
         Ok((standard.centres().to_vec(), curvatures))
     }

@@ -118,8 +118,7 @@ pub fn portfolio<F: Float>(
 
     let mut problem = PortfolioProblem::new(percent, risk_aversion, own.constraint);
     // A stochastic solver needs the Hessian only for gaps.
-    if settings.solver == SolverKind::Auto || goal.tolerance > 0.0 || control.trace_every.is_some()
-    {
+    if settings.solver == SolverKind::Auto || goal.tolerance > 0.0 || control.limits.is_some() {
         problem.factor(assets)?;
     }
     let solved = match settings.solver {

@@ -60,15 +60,16 @@ struct Levelled<'p, 'a, F: Float> {
     targets: Vec<f64>,
 }
 
+/// The uᵢ of χ², for a loss that is so many ρ above the level. NaN stays NaN.
 #[inline(always)]
-fn ratio(divergence: Divergence, above_level: f64) -> f64 {
-    match divergence {
-        Divergence::Chi2 if above_level < -1.0 => 0.0,
-        Divergence::Chi2 => 1.0 + above_level,
-        Divergence::Kl => {
-            exp(if above_level > HIGHEST_POWER { HIGHEST_POWER } else { above_level })
-        }
-    }
+fn linear_ratio(height: f64) -> f64 {
+    if height < -1.0 { 0.0 } else { 1.0 + height }
+}
+
+/// The uᵢ of KL.
+#[inline(always)]
+fn exponential_ratio(height: f64) -> f64 {
+    exp(if height > HIGHEST_POWER { HIGHEST_POWER } else { height })
 }
 
 fn mean(values: &[f64]) -> f64 {
@@ -111,21 +112,14 @@ impl<'p, 'a, F: Float> Levelled<'p, 'a, F> {
         (self.visited.1 - self.first_level) / self.problem.rho
     }
 
-    /// Lets the adversary play `y` against `x`, and returns the sum of its weights.
+    /// Lets the adversary of χ² play `y` against `x`, and returns the sum of its weights.
     fn play(&mut self, (x, y): Pair) -> f64 {
         self.visit(x);
-        let (divergence, rho) = (self.problem.divergence, self.problem.rho);
-        let (level, heat) = (self.first_level + rho * y[0], rho.recip());
+        let (level, heat) = (self.first_level + self.problem.rho * y[0], self.problem.rho.recip());
         self.problem.impose(
             #[inline(always)]
-            |loss| ratio(divergence, (loss - level) * heat),
+            move |loss| linear_ratio((loss - level) * heat),
         )
-    }
-
-    fn exact_descent(&mut self, at: Pair, out: &mut [f64]) -> bool {
-        self.play(at);
-        self.problem.gradient(at.0, out);
-        true
     }
 
     /// Finds the scores and the heights of some `rows` at each of the `points`.
@@ -158,9 +152,12 @@ impl<'p, 'a, F: Float> Levelled<'p, 'a, F> {
         let (heights, divergence) = (&mut self.heights[point], self.problem.divergence);
         Isa::best().vectorize(
             #[inline(always)]
-            || {
-                for height in heights.iter_mut() {
-                    *height = ratio(divergence, *height - y);
+            || match divergence {
+                Divergence::Chi2 => heights.iter_mut().for_each(|u| *u = linear_ratio(*u - y)),
+                Divergence::Kl => {
+                    for u in heights.iter_mut() {
+                        *u = exponential_ratio(*u - y);
+                    }
                 }
             },
         );
@@ -262,10 +259,11 @@ impl<F: Float> Game for Levelled<'_, '_, F> {
     }
 
     fn exact_gradient(&mut self, player: Player, at: Pair, out: &mut [f64]) -> bool {
-        if player == Player::Min {
-            return self.exact_descent(at, out);
+        let total = self.play(at);
+        match player {
+            Player::Min => self.problem.gradient(at.0, out),
+            Player::Max => out[0] = total - 1.0,
         }
-        out[0] = self.play(at) - 1.0;
         true
     }
 
@@ -330,8 +328,11 @@ impl<F: Float> Composition for Levelled<'_, '_, F> {
         true
     }
 
-    fn exact_product(&mut self, at: Pair, out: &mut [f64]) -> bool {
-        self.exact_descent(at, out)
+    /// It follows [`exact_inner`](Self::exact_inner), so y is the level of the best answer.
+    fn exact_product(&mut self, (x, _): Pair, out: &mut [f64]) -> bool {
+        self.visit(x);
+        self.problem.gradient(x, out);
+        true
     }
 
     fn review(&mut self, x: &[f64], depth: Depth) -> Option<(Assessment, u64)> {
@@ -361,10 +362,15 @@ mod tests {
         let mut oracle = Levelled::new(&mut problem, &[0.0; 2]).unwrap();
         let levels = [x, old].map(|x| [oracle.visit(&x)]);
         let points: [Pair; 2] = [(&x, &levels[0]), (&old, &levels[1])];
-        assert!((oracle.play(points[0]) - 1.0).abs() < 1e-9);
+        let mut excess = [0.0];
+        oracle.add_gradient(Player::Max, &rows, points[0], 1.0, &mut excess);
+        assert!(excess[0].abs() < 1e-9, "the weights must sum to 1, not to 1 + {excess:?}");
 
         let (mut h, mut exact) = ([0.0; 2], [0.0; 2]);
-        oracle.exact_descent(points[1], &mut h);
+        match divergence {
+            Divergence::Chi2 => oracle.exact_gradient(Player::Min, points[1], &mut h),
+            Divergence::Kl => oracle.exact_product(points[1], &mut h),
+        };
         oracle.add_product_difference(&rows, points, 1.0, &mut h);
         oracle.problem.objective(&x);
         oracle.problem.gradient(&x, &mut exact);
