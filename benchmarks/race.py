@@ -24,6 +24,7 @@ SUITES = {
     "python-small": ("python_suite", "small_rows"),
     "jobs": ("jobs_suite", "rows"),
     "steps": ("steps_suite", "rows"),
+    "games": ("games_suite", "rows"),
     "load": ("load_suite", "rows"),
 }
 
