@@ -99,8 +99,11 @@ impl<'p, 'a, F: Float> Levelled<'p, 'a, F> {
             Divergence::Chi2 => risk - problem.rho * distance,
             Divergence::Kl => risk,
         };
-        let found =
-            if depth == Depth::Gradient { problem.certify(x) } else { Assessment::default() };
+        let found = if depth == Depth::Gradient {
+            problem.reweighted().assess(x, depth)
+        } else {
+            Assessment::default()
+        };
         Assessment { objective: Some(value), ..found }
     }
 

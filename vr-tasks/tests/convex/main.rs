@@ -3,6 +3,7 @@
 mod auc;
 mod portfolio;
 mod robust;
+mod stochastic;
 
 use vr_datasets::generate::Generator;
 use vr_datasets::{Dataset, Schema, Targets};
