@@ -45,11 +45,10 @@ impl Data<'_> {
 }
 
 impl<F: Float> Lent<'_, F> {
-    /// Checks the features, and hands them to `job`.
-    pub fn train<T>(&self, job: impl FnOnce(Training<F>) -> PyResult<T>) -> PyResult<T> {
-        let features = self.features.check()?;
-        let schema = &self.schema(&features);
-        job(Training { features, targets: &self.targets, weights: self.weights.as_deref(), schema })
+    /// `name` stands for the features in an error.
+    pub fn check(&self, name: &str) -> PyResult<Checked<'_, F>> {
+        let features = self.features.check(name)?;
+        Ok(Checked { schema: self.schema(&features), features, lent: self })
     }
 
     fn schema(&self, features: &Matrix<F>) -> Schema {
@@ -66,5 +65,19 @@ impl<F: Float> Lent<'_, F> {
             (schema.format, schema.index_base) = (Format::Table, None);
         }
         schema
+    }
+}
+
+/// [`Data`] whose features are a valid matrix.
+pub struct Checked<'a, F: Float> {
+    features: Matrix<'a, F>,
+    schema: Schema,
+    lent: &'a Lent<'a, F>,
+}
+
+impl<F: Float> Checked<'_, F> {
+    pub fn training(&self) -> Training<'_, F> {
+        let Self { features, schema, lent: Lent { targets, weights, .. } } = self;
+        Training { features: features.view(), targets, weights: weights.as_deref(), schema }
     }
 }

@@ -54,10 +54,12 @@ impl Features<'_> {
 
 impl<'a, F: Float> Unchecked<'a, F> {
     /// Reads every value and index once, so it belongs where the GIL is released.
-    pub fn check(self) -> PyResult<Matrix<'a, F>> {
+    pub fn check(self, name: &str) -> PyResult<Matrix<'a, F>> {
         let Self { shape: (rows, columns), values, sparse } = self;
         if columns > MAX_COLUMNS {
-            return Err(refusal(format!("X has {columns} columns; the limit is {MAX_COLUMNS}")));
+            return Err(refusal(format!(
+                "{name} has {columns} columns; the limit is {MAX_COLUMNS}"
+            )));
         }
         let matrix = match sparse {
             None => Dense::new(rows, columns, values).map(Matrix::from),
@@ -68,11 +70,11 @@ impl<'a, F: Float> Unchecked<'a, F> {
             .map(Matrix::from),
         };
         matrix.map_err(|error| match error {
-            MatrixError::NotFinite { .. } => refusal(format!("X must be finite, but {error}")),
+            MatrixError::NotFinite { .. } => refusal(format!("{name} must be finite, but {error}")),
             MatrixError::Index { row, index, .. } if index.cast_signed() < 0 => {
-                refusal(format!("X is malformed: row {row} has a negative column index"))
+                refusal(format!("{name} is malformed: row {row} has a negative column index"))
             }
-            _ => refusal(format!("X is malformed: {error}")),
+            _ => refusal(format!("{name} is malformed: {error}")),
         })
     }
 }

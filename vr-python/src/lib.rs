@@ -13,7 +13,7 @@ mod worker;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::jobs::fit;
+    use crate::jobs::{portfolio, train};
     #[pymodule_export]
     use crate::minimize::minimize;
     #[pymodule_export]

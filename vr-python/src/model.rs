@@ -52,7 +52,11 @@ impl Model {
         py.detach(|| model.save(&path)).map_err(exception)
     }
 
-    /// Everything but the numbers.
+    fn training<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.0.training)?)
+    }
+
+    /// What a loaded estimator must know beside the numbers.
     fn describe<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let vr_tasks::Model { loss, classes, schema, training, .. } = &self.0;
         let all = json!({"loss": loss, "classes": classes, "schema": schema, "training": training});
@@ -69,6 +73,14 @@ impl Model {
 
     fn intercept<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
         self.only_layer().map(|layer| PyArray1::from_slice(py, &layer.intercept))
+    }
+
+    fn penalties<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_slice(py, &self.0.penalties)
+    }
+
+    fn row_weights<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_slice(py, &self.0.row_weights)
     }
 
     fn scores<'py>(&self, py: Python<'py>, features: Features) -> Vector<'py, f64> {
@@ -96,8 +108,8 @@ impl Model {
         keep: fn(&Predictions, &mut Vec<f64>),
     ) -> Vector<'py, f64> {
         let kept = match features.is_f32() {
-            true => features.lend(|x| py.detach(|| self.in_blocks(&x.check()?, widened, keep))),
-            false => features.lend(|x| py.detach(|| self.in_blocks(&x.check()?, Ok, keep))),
+            true => features.lend(|x| py.detach(|| self.in_blocks(&x.check("X")?, widened, keep))),
+            false => features.lend(|x| py.detach(|| self.in_blocks(&x.check("X")?, Ok, keep))),
         };
         Ok(kept?.into_pyarray(py))
     }

@@ -10,12 +10,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from vropt import LinearClassifier, LinearRegressor
+from vropt import AUCClassifier, LinearClassifier, LinearRegressor, RobustClassifier, RobustRegressor
 
 ESTIMATORS = [
     LinearClassifier(),
     LinearClassifier(loss="squared-hinge"),
     LinearRegressor(),
+    AUCClassifier(),
+    RobustClassifier(),
+    RobustRegressor(),
 ]
 
 
@@ -39,7 +42,7 @@ def test_grid_search_over_a_pipeline(estimator):
     name = f"{pipeline.steps[-1][0]}__l2"
     search = GridSearchCV(pipeline, {name: np.array([1e4, 1e-2])}, cv=3, error_score="raise")
     order = np.random.default_rng(0).permutation(len(y))
-    assert search.fit(X[order], y[order] > 0).best_params_ == {name: 1e-2}
+    assert search.fit(X[order], y[order] == 1).best_params_ == {name: 1e-2}
 
 
 N = 150

@@ -1,7 +1,6 @@
 """What every estimator does with its model: keeping it, predicting with it and saving it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Any, Self
@@ -16,14 +15,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from . import _core, _tables
-from ._input import Features, Floats, MatrixLike, as_features
+from ._input import Data, Features, Floats, MatrixLike, as_features
 from ._labels import saved_classes
 from ._settings import Options, Seed, judge, settings_of, threads_of
 
-Job = Callable[[dict[str, Any], int], dict[str, Any]]  # from settings and threads to results
-
-# These parameters are not settings of a job.
-OF_THE_ESTIMATOR = ("class_weight", "n_jobs", "warm_start")
+# These parameters are not among the settings that jobs share.
+OF_THE_ESTIMATOR = ("class_weight", "divergence", "n_jobs", "rho", "warm_start")
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -46,20 +43,33 @@ class Estimator(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self, **replaced: Any) -> dict[str, Any]:
         names = (field.name for field in fields(self) if field.name not in OF_THE_ESTIMATOR)
-        return settings_of(**{name: getattr(self, name) for name in names})
+        return settings_of(**{name: getattr(self, name) for name in names} | replaced)
 
-    def _run(self, X: MatrixLike, job: Job, **attributes: Any) -> Self:
-        """Runs the job on X. If that fails or is interrupted, an earlier fit is left whole."""
+    def _train(
+        self,
+        X: MatrixLike,
+        data: Data,
+        task: dict[str, Any],
+        *,
+        validation: Data | None = None,
+        start: _core.Model | None = None,
+        stacklevel: int = 3,
+        **replaced: Any,
+    ) -> dict[str, Any]:
+        """Runs a job on the data of X. If that raises, an earlier fit is left whole."""
         seen = BaseEstimator()
         validate_data(seen, X, skip_check_array=True)
-        report = job(self._settings(), threads_of(self.n_jobs))
-        judge(report, stacklevel=3)
+        settings, threads = self._settings(**replaced), threads_of(self.n_jobs)
+        results = _core.train(task, data, validation, settings, threads, start)
+        judge(results["report"], stacklevel)
         self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(seen), **attributes)
-        self._keep(report.pop("model"), report, columns=[])
-        return self
+        self.__dict__.update(vars(seen))
+        if data.labels is not None:
+            self.classes_: NDArray[Any] = data.labels
+        self._keep(results["model"], results["report"], columns=[])
+        return results
 
     def _keep(
         self, model: _core.Model, report: dict[str, Any], columns: list[_tables.Column]
@@ -77,7 +87,7 @@ class Estimator(BaseEstimator):
         if columns and "name" in columns[0]:
             self.feature_names_in_ = np.array([column["name"] for column in columns], object)
         if description["classes"]:
-            self.classes_: NDArray[Any] = saved_classes(description)
+            self.classes_ = saved_classes(description)
         self._keep(model, description["training"], columns)
         return self
 

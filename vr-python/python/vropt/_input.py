@@ -28,6 +28,7 @@ class Data(NamedTuple):
     is_text: bool
     weights: Floats | None
     header: tuple[list[str], str | None] | None
+    labels: NDArray[Any] | None = None  # the classes, as the caller gave them
 
 
 def as_features(X: MatrixLike) -> Features:

@@ -18,9 +18,9 @@ def regression_data(X: MatrixLike, y: Any, sample_weight: Any = None) -> Data:
 
 
 def classification_data(
-    X: MatrixLike, y: Any, sample_weight: Any = None, classes: NDArray[Any] | None = None
-) -> tuple[Data, NDArray[Any]]:
-    """The data, and its sorted classes, which must be among `classes` if those are given."""
+    X: MatrixLike, y: Any, sample_weight: Any = None, *, classes: NDArray[Any] | None = None
+) -> Data:
+    """Validation rows are given the `classes` of the training rows."""
     features = as_features(X)
     labels = as_targets(y, features.shape[0])
     found = _distinct(labels)
@@ -42,7 +42,7 @@ def classification_data(
         targets = np.searchsorted(classes, labels).astype(np.float64)
     spelt = [(at if is_text else name, _spelling(name)) for at, name in enumerate(names)]
     weights = as_weights(sample_weight, len(targets))
-    return Data(features, targets, spelt, is_text, weights, header_of(X, y)), classes
+    return Data(features, targets, spelt, is_text, weights, header_of(X, y), classes)
 
 
 def _spelling(label: object) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils.class_weight import compute_class_weight
 
 from . import _core, _losses
@@ -22,12 +22,12 @@ class _Linear(Estimator):
     constraint: str | None = None
     warm_start: bool = False
 
-    def _start(self, data: Data, classes: NDArray[Any] | None = None) -> _core.Model | None:
+    def _start(self, data: Data) -> _core.Model | None:
         """The last model, if the fit is to start from it and it has the right shape."""
         if not truth("warm_start", self.warm_start) or not hasattr(self, "_model"):
             return None
         weights = self._model.weights()
-        is_alike = classes is None or np.array_equal(classes, self.classes_)
+        is_alike = data.labels is None or np.array_equal(data.labels, self.classes_)
         fits = is_alike and weights is not None and weights.shape[1] == data.features.shape[1]
         return self._model if fits else None
 
@@ -69,17 +69,15 @@ class LinearClassifier(Classifier, _Linear):
 
     def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fits the model. It releases the GIL, and Ctrl-C stops it."""
-        data, classes = classification_data(X, y, sample_weight)
+        loss = _losses.checked(self.loss, _losses.CLASSIFICATION)
+        data = classification_data(X, y, sample_weight)
         if self.class_weight is not None:
-            data = self._weighted_by_class(data, classes)
-        loss, start = _losses.checked(self.loss, _losses.CLASSIFICATION), self._start(data, classes)
-        return self._run(
-            X,
-            lambda settings, threads: _core.fit(data, settings | {"loss": loss}, threads, start),
-            classes_=classes,
-        )
+            data = self._weighted_by_class(data)
+        self._train(X, data, {"fit": {}}, start=self._start(data), loss=loss)
+        return self
 
-    def _weighted_by_class(self, data: Data, classes: NDArray[Any]) -> Data:
+    def _weighted_by_class(self, data: Data) -> Data:
+        classes = np.asarray(data.labels)
         positions = np.searchsorted([value for value, _ in data.classes], data.targets)
         with np.errstate(divide="ignore"):
             factors = compute_class_weight(
@@ -110,5 +108,5 @@ class LinearRegressor(Regressor, _Linear):
         """Fits the model. It releases the GIL, and Ctrl-C stops it."""
         _losses.checked(self.loss, _losses.REGRESSION)
         data = regression_data(X, y, sample_weight)
-        start = self._start(data)
-        return self._run(X, lambda settings, threads: _core.fit(data, settings, threads, start))
+        self._train(X, data, {"fit": {}}, start=self._start(data))
+        return self

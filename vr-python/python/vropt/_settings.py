@@ -26,14 +26,19 @@ def settings_of(
         named["no_intercept"] = not truth("fit_intercept", named.pop("fit_intercept"))
     if twice := named.keys() & (options or {}).keys():
         raise ValueError(f"{twice.pop()} has a parameter of its own, and is not an option")
-    settings = {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in {**named, **(options or {})}.items()
-        if value is not None
-    }
+    settings = given({**named, **(options or {})})
     if (size := settings.get("checkpoint_batch")) is not None:
         settings["checkpoint_batch"] = "Exact" if size == "all" else {"Sampled": size}
     return settings
+
+
+def given(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that are not None, with NumPy's numbers as Python's."""
+    return {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in settings.items()
+        if value is not None
+    }
 
 
 def truth(name: str, value: object) -> bool:
