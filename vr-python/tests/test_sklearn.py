@@ -10,7 +10,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from vropt import AUCClassifier, LinearClassifier, LinearRegressor, RobustClassifier, RobustRegressor
+from vropt import (
+    AUCClassifier,
+    LinearClassifier,
+    LinearRegressor,
+    RobustClassifier,
+    RobustRegressor,
+)
 
 ESTIMATORS = [
     LinearClassifier(),
