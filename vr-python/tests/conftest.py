@@ -18,6 +18,8 @@ def root():
 
 @pytest.fixture(scope="session")
 def program(root):
+    if given := os.environ.get("VR"):
+        return given
     build = ["cargo", "build", "--quiet", "--bin", "vr", "--message-format=json"]
     lines = subprocess.run(build, cwd=root, check=True, stdout=subprocess.PIPE).stdout.splitlines()
     return next(filter(None, (json.loads(line).get("executable") for line in lines)))

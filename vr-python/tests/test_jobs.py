@@ -76,6 +76,11 @@ def test_tuning_holds_rows_out_and_keeps_its_bounds(rows):
     assert tuned.model.score(new, new_z > 0) > 0.95
 
 
+def test_tuning_refuses_a_parameter_that_it_would_ignore(data):
+    with pytest.raises(TypeError, match="class_weight"):
+        vropt.tune(*data, class_weight="balanced")
+
+
 def test_cleaning_finds_flipped_labels(vr, rows):
     X, z, trusted, trusted_z = rows
     names, flipped = np.array(["no", "yes"]), np.flatnonzero(np.abs(z) > 3)[::5]

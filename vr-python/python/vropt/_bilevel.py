@@ -103,6 +103,8 @@ def _solve(
     solver: str,
     parameters: dict[str, Any],
 ) -> tuple[Linear, dict[str, Any]]:
+    if unknown := parameters.keys() - Parameters.__optional_keys__ - {"l2"}:
+        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     name = _losses.checked(loss, _losses.CLASSIFICATION + _losses.REGRESSION)
     regresses = name in _losses.REGRESSION
     model = (LinearRegressor if regresses else LinearClassifier)(loss=loss, **parameters)
