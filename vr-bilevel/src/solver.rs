@@ -256,13 +256,11 @@ impl<F: Real, C: Schedule, O: Bilevel<F>, S: Step<F>> Solver<BilevelProblem<O, S
     }
 
     fn adapt(&mut self, found: Assessment) -> Assessment {
-        // If the start has been solved for, the warm-up begins there, and must improve on it.
+        // If the start has been solved for, the warm-up must improve on it.
         if let (Some(implicit), Some(Ok(start))) = (&mut self.implicit, self.solve.result())
-            && let Some(Stochastic { levels, .. }) = &mut self.stochastic
+            && self.stochastic.is_some()
             && self.work.steps == 0
         {
-            levels.y.now.copy_from_slice(&start.y);
-            levels.v.now.copy_from_slice(&start.v);
             implicit.best = Some(start.clone());
         }
         found

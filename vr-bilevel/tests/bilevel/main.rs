@@ -7,3 +7,4 @@ mod lemmas;
 mod quadratic;
 mod runs;
 mod series;
+mod sparse;
