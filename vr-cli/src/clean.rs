@@ -14,7 +14,7 @@ use crate::flags::Precision;
 use crate::interrupt::Interrupt;
 use crate::predict::inert;
 use crate::report::Detail;
-use crate::tune::{BilevelFlags, Files};
+use crate::tune::{BilevelFlags, Files, take_rows};
 
 const EXAMPLES: &str = "Examples:
   vr clean noisy.csv --validation checked.csv --suspects suspects.csv --output model.json
@@ -55,9 +55,9 @@ impl Clean {
             check_output(list, &Vec::from_iter(inputs().chain(output.paths())))?;
         }
         let mut job = output.begin(settings.solver.name(), inputs(), interrupt)?;
-        let Files { data, validation, test } = self.shared.read::<F>(&mut job)?;
-        let validation = validation.as_ref().ok_or("cleaning needs --validation")?.try_into()?;
-        let training = (&data).try_into()?;
+        let Files { mut data, mut validation, test } = self.shared.read::<F>(&mut job)?;
+        let validation = take_rows(validation.as_mut().ok_or("cleaning needs --validation")?)?;
+        let training = take_rows(&mut data)?;
         let Cleaned { model, mut suspects, report } =
             job.solve(|control| vr_tasks::clean(training, validation, &settings, control))?;
         suspects.iter_mut().for_each(|suspect| suspect.row += 1);

@@ -101,6 +101,13 @@ impl BilevelFlags {
     }
 }
 
+/// Moves the features out of `data`, so that scaling them or dropping their zeros needs no copy.
+pub fn take_rows<F: Float>(data: &mut Dataset<F>) -> Result<Training<'_, F>, TaskError> {
+    let none = data.features.select(&[]);
+    let features = std::mem::replace(&mut data.features, none);
+    Ok(Training { features, ..(&*data).try_into()? })
+}
+
 impl Tune {
     pub fn run(&self, interrupt: &Interrupt) -> Outcome {
         match self.shared.solving.run.precision {
@@ -115,9 +122,9 @@ impl Tune {
         settings.check_tune(range)?;
         let mut job =
             self.shared.output.begin(settings.solver.name(), self.shared.inputs(), interrupt)?;
-        let Files { data, validation, test } = self.shared.read::<F>(&mut job)?;
-        let (training, validation) =
-            ((&data).try_into()?, validation.as_ref().map(Training::try_from).transpose()?);
+        let Files { mut data, mut validation, test } = self.shared.read::<F>(&mut job)?;
+        let training = take_rows(&mut data)?;
+        let validation = validation.as_mut().map(take_rows).transpose()?;
         let Fitted { model, report } =
             job.solve(|control| vr_tasks::tune(training, validation, range, &settings, control))?;
         let save = model.as_ref().map(|model| |path: &Path| model.save(path));

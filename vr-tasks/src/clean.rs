@@ -17,6 +17,7 @@ use crate::{Control, Model, Report, Settings, TaskError, Training};
 /// Every weight starts here, and stays this far from 0 and 1.
 const FIRST_WEIGHT: f64 = 0.5;
 const MARGIN: f64 = 1e-4;
+const MOST_STIFFENING: f64 = 30.0;
 /// A measurement is suspect if it is this many robust deviations from its prediction.
 const DEVIATIONS: f64 = 3.0;
 
@@ -116,7 +117,8 @@ pub fn clean<F: Float>(
     Ok(Cleaned { model, suspects, report: solved.report })
 }
 
-/// The ridge that is best while all rows weigh the same. `None` if it was cancelled.
+/// The ridge that is best while all rows weigh the same, and more for a classifier. `None` if it was
+/// cancelled.
 fn choose_l2<F: Float>(
     setup: &mut Setup<F>,
     control: &mut Control,
@@ -125,12 +127,21 @@ fn choose_l2<F: Float>(
     let mut weighted = Weighted::new(units.iter().copied(), |_| 1.0);
     let unit = if units.is_empty() { 1.0 } else { weighted.median() };
     let smallest = units.iter().fold(1.0, |least: f64, own| least.min(own / unit));
-    let shared = setup.shared_penalty(&vec![unit; units.len()], 0.01 * smallest, control)?;
-    let l2 = shared.map(|shared| FIRST_WEIGHT * shared * unit);
-    if let Some(l2) = l2 {
-        control.notice(format!("l2 {l2:.4e}, the best on the validation data before any cleaning"));
+    let Some(mut shared) =
+        setup.shared_penalty(&vec![unit; units.len()], 0.01 * smallest, control)?
+    else {
+        return Ok(None);
+    };
+    if setup.loss().classifies() {
+        // Wrong labels shrink a classifier as a ridge would. Once they are gone, the weights can
+        // steer it anywhere, so it needs the ridge of a fit on the validation rows alone.
+        let [training, validation] = setup.parts.map(|part| part.len() as f64);
+        shared =
+            (shared * (training / validation).clamp(1.0, MOST_STIFFENING)).max(validation.recip());
     }
-    Ok(l2)
+    let l2 = FIRST_WEIGHT * shared * unit;
+    control.notice(format!("l2 {l2:.4e}, from the validation loss before any cleaning"));
+    Ok(Some(l2))
 }
 
 fn find_suspects<F: Float>(

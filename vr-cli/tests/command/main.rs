@@ -1,5 +1,6 @@
 //! The real `vr` binary, driven as a user drives it.
 
+mod bilevel;
 mod compare;
 mod convex;
 mod fit;

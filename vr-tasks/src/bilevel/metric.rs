@@ -6,6 +6,10 @@ use vr_models::{Float, Loss, Standardisation};
 
 use super::side::Shape;
 
+/// The share of the loss's diagonal that linear solves use. The loss's Hessian has many
+/// eigenvalues far below its diagonal, and a penalty that dominates gathers those in one cluster.
+const SHARE_IN_SOLVES: f64 = 0.01;
+
 pub(super) struct Metric<F: Float> {
     shape: Shape,
     /// Empty if no column is worth centring.
@@ -23,10 +27,13 @@ impl<F: Float> Metric<F> {
             Loss::Softmax => 1.0 / shape.outputs as f64,
             loss => loss.curvature(),
         };
-        let [exact, sampled] = [None, Some(batch)].map(|batch| {
-            let curvatures = standard.curvatures(batch).into_iter();
-            Buffer::from(&*Vec::from_iter(curvatures.map(|spread| F::of(weight * bend * spread))))
-        });
+        let [exact, sampled] =
+            [(None, SHARE_IN_SOLVES), (Some(batch), 1.0)].map(|(batch, share)| {
+                let curvatures = standard.curvatures(batch).into_iter();
+                Buffer::from(&*Vec::from_iter(
+                    curvatures.map(|spread| F::of(share * weight * bend * spread)),
+                ))
+            });
         let is_centred = standard.centres().iter().any(|&centre| centre != 0.0);
         let centres = standard.centres().iter().filter(|_| is_centred).map(|&c| F::of(c)).collect();
         Self { shape, centres, exact, sampled, per_output: Buffer::zeros(shape.width) }

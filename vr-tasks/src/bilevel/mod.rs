@@ -33,6 +33,9 @@ use crate::{Control, LossKind, Model, Report, Settings, SolverKind, TaskError};
 
 /// The default bound on the hypergradient's norm, relative to its first.
 const TOLERANCE: f64 = 0.01;
+/// A hypergradient is also small enough once moving every entry of x by 1, or across its whole
+/// range, would gain at most this share of the loss, times the tolerance.
+const NEGLIGIBLE: f64 = 0.01;
 /// Peak memory, in `f64` vectors of the model's length and in values for each row and output.
 const MODEL_VECTORS: u64 = 48;
 const ROW_VALUES: u64 = 12;
@@ -186,8 +189,9 @@ impl<'a, F: Float> Setup<'a, F> {
                 return Err(TaskError::Overflow(type_name::<F>()));
             }
             // A start that is already good has a first gradient that is hard to improve on.
-            let negligible =
-                1e-3 * first.objective.unwrap_or(0.0) / (start.len().max(1) as f64).sqrt();
+            let span =
+                (start.len().max(1) as f64).sqrt() * (bounds.upper - bounds.lower).clamp(0.01, 1.0);
+            let negligible = NEGLIGIBLE * first.objective.unwrap_or(0.0) / span;
             limits = limits.absolute_tolerance(tolerance * negligible);
         }
         if control.is_cancelled() {

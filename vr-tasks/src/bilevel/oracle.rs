@@ -6,7 +6,7 @@ use vr_matrix::Isa;
 use vr_models::Float;
 
 use super::metric::Metric;
-use super::side::{Batch, Part, Shape, Side};
+use super::side::{Batch, Part, Shape, Side, is_same};
 
 /// What x is.
 #[derive(Debug, Clone, PartialEq)]
@@ -58,7 +58,7 @@ impl<'a, F: Float> Linear<'a, F> {
 
     fn set_ridge(&mut self, x: &[F]) {
         if let Knobs::Penalties { units } = &self.knobs
-            && self.ridge_at != x
+            && !is_same(&self.ridge_at, x)
         {
             let rows = self.ridge.chunks_exact_mut(self.shape.width);
             rows.zip(x)

@@ -13,7 +13,7 @@ const STRIDE: f64 = 5.0;
 const MOST_TRIALS: usize = 30;
 /// A slope below this share of the validation loss, for each factor of e, is a plateau.
 const PLATEAU: f64 = 1e-3;
-const ACCURACY: f64 = 0.01;
+const ACCURACY: f64 = 0.03;
 
 impl<F: Float> Setup<'_, F> {
     /// For each column, the mean square by which its stored values vary. A penalty in these units

@@ -1,5 +1,6 @@
 //! One level's rows, and a linear model's passes over a batch of them.
 
+use bytemuck::cast_slice;
 use rayon::prelude::*;
 use vr_bilevel::Level;
 use vr_core::Buffer;
@@ -155,7 +156,7 @@ impl<'a, F: Float> Side<'a, F> {
         let Shape { loss, outputs, width, .. } = self.shape;
         let length = batch.rows.len() * width;
         // Conjugate gradients ask for many products at one point.
-        if self.stamp != batch.stamp || self.sloped_at != y {
+        if self.stamp != batch.stamp || !is_same(&self.sloped_at, y) {
             self.forward(batch, y);
             std::mem::swap(&mut self.slopes, &mut self.changes);
             let slopes = self.slopes.of_length(length);
@@ -263,6 +264,11 @@ fn add_transposed<F: Float>(
             _ => slopes.chunks_exact(width).for_each(|row| add(intercepts, row)),
         }
     }
+}
+
+/// Comparing bytes is several times faster than comparing floats.
+pub(super) fn is_same<F: Float>(a: &[F], b: &[F]) -> bool {
+    cast_slice::<F, u8>(a) == cast_slice::<F, u8>(b)
 }
 
 #[inline(always)]
