@@ -10,8 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from games_task import RHO, RIDGE, RISK_AVERSION, TARGET
+from jobs_task import RISK_AVERSION
 
+RHO, RIDGE = 1.0, 1e-3  # those of the a9a tasks
 SECONDS = 3.0
 Rows = Sequence[Array]  # features, targets and row numbers
 
@@ -74,7 +75,9 @@ def rival(name: str, features: np.ndarray, targets: np.ndarray) -> Rival:
 
     return {
         "auc": game(auc, (jnp.zeros(d + 2), zero), lambda y, h: y + 0.3 * h, 0.15, 64, 200),
-        "chi2": game(chi2, (w0, jnp.ones(n)), lambda u, h: onto_mean_one(u + 1e3 * h), 0.3, 256, 50),
+        "chi2": game(
+            chi2, (w0, jnp.ones(n)), lambda u, h: onto_mean_one(u + 1e3 * h), 0.3, 256, 50
+        ),
         "chi2-level": game(dual, (w0, zero + 0.7), lambda t, h: t - 0.1 * h, 0.3, 64, 300),
         "kl": Rival(
             (w0, zero + 2 ** (1 / RHO)),
@@ -109,9 +112,9 @@ def epoch(rival: Rival, data: Rows, x: Array, y: Array, draws: Array) -> tuple[A
 
 
 def seconds_to_target(
-    name: str, features: np.ndarray, targets: np.ndarray, gap: Callable[[Any], float], seeds: int
+    name: str, features: np.ndarray, targets: np.ndarray, is_done: Callable[[Any], bool], seeds: int
 ) -> list[float]:
-    """One time for each seed. Compiling and judging are off the clock, and drawing rows is on it."""
+    """One time for each seed. Drawing rows is on the clock; compiling and judging are not."""
     chosen = rival(name, features, targets)
     data = jnp.float32(features), jnp.float32(targets), jnp.arange(len(targets))
     shape = chosen.epoch - 1, 3, chosen.batch
@@ -125,7 +128,7 @@ def seconds_to_target(
             draws = rng.integers(len(targets), size=shape, dtype=np.int32)
             point = jax.block_until_ready(run(data, *point, draws))
             spent += time.perf_counter() - started
-            if gap(point[0]) <= TARGET:
+            if is_done(np.asarray(point[0], float)[: features.shape[1]]):
                 return spent
         return math.inf
 

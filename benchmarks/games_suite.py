@@ -7,46 +7,55 @@ from re import Pattern
 from statistics import median
 
 import numpy as np
-import scipy.sparse as sp
 
+import files
 import games_jax
 from command import Row, Vr
-from games_task import RHO, RIDGE, RISK_AVERSION, TARGET, gap, load
+from jobs_suite import TARGET
+from jobs_task import make_task
 
 SEEDS = 5
-BUDGETS = [round(4 * 1.1**k, 1) for k in range(45)]
-MODEL = f"--l2 {RIDGE} --no-intercept"
-# Each task's command, and its rivals.
+BUDGETS = [round(8 * 1.07**k, 1) for k in range(50)]
+# Each task's solver, and its rivals.
 TASKS = {
-    "auc": (f"auc --solver alg3 {MODEL}", ["auc"]),
-    "chi2": (f"robust --solver alg3 --divergence chi2 --rho {RHO} {MODEL}", ["chi2", "chi2-level"]),
-    "kl": (f"robust --solver alg4 --divergence kl --rho {RHO} {MODEL}", ["kl"]),
-    "portfolio": (
-        f"portfolio --solver alg4 --input returns --constraint none --risk-aversion {RISK_AVERSION}",
-        ["portfolio"],
-    ),
+    "a9a/auc": ("alg3", ["auc"]),
+    "a9a/chi2": ("alg3", ["chi2", "chi2-level"]),
+    "a9a/kl": ("alg4", ["kl"]),
+    "sp500/none": ("alg4", ["portfolio"]),
 }
 
 
-def seconds(vr: Vr, args: list[object], gap_of: Callable[[np.ndarray], float]) -> float:
+def seconds(vr: Vr, args: list[object], is_done: Callable[[np.ndarray], bool]) -> float:
     """The median time of three runs at the least budget that reaches the target."""
     for passes in BUDGETS:
         run = [*args, "--passes", passes, "--tol", 0]
         _, model = vr.train(*run)
-        if model and gap_of(np.ravel(model["weights"])) <= TARGET:
+        if model and is_done(np.ravel(model["weights"])):
             return median(vr.report(*run)["solve_seconds"] for _ in range(3))
     return math.inf
 
 
+def race(vr: Vr, data: Path, label: str) -> Iterator[Row]:
+    (solver, rivals), task = TASKS[label], make_task(data, vr.folder, label)
+    least = vr.report(*task.arguments, "--tol", 1e-8)["objective"]
+    goal = least + TARGET * (task.objective(task.start)[0] - least)
+
+    def is_done(weights: np.ndarray) -> bool:
+        return task.objective(weights)[0] <= goal
+
+    args = [*task.arguments, "--solver", solver]
+    ours = median(seconds(vr, [*args, "--seed", seed], is_done) for seed in range(SEEDS))
+    if label.startswith("a9a"):
+        sparse, y = files.load(data, "a9a")
+        x = sparse.toarray()
+    else:
+        x = np.load(vr.folder / "returns.npy")
+        y = np.zeros(len(x))
+    for name in rivals:
+        theirs = median(games_jax.seconds_to_target(name, x, y, is_done, SEEDS))
+        yield Row(label, f"jax:{name}", min(theirs, games_jax.SECONDS), ours, math.isinf(theirs))
+
+
 def rows(vr: Vr, data: Path, wanted: Pattern[str]) -> Iterator[Row]:
-    for task in filter(wanted.search, TASKS):
-        (command, rivals), (x, y) = TASKS[task], load(data, task)
-        gap_of, file = gap(task, x, y), data / "a9a"
-        if task == "portfolio":
-            np.save(file := vr.folder / "returns.npy", x)
-        args = [*command.split(), file]
-        ours = median(seconds(vr, [*args, "--seed", seed], gap_of) for seed in range(SEEDS))
-        dense = x.toarray() if sp.issparse(x) else x
-        for name in rivals:
-            theirs = median(games_jax.seconds_to_target(name, dense, y, gap_of, SEEDS))
-            yield Row(task, f"jax:{name}", min(theirs, games_jax.SECONDS), ours, math.isinf(theirs))
+    for label in filter(wanted.search, TASKS):
+        yield from race(vr, data, label)

@@ -37,7 +37,7 @@ fn the_golden_trajectories_match(#[case] name: &str, #[case] set: Constraint) {
         let mut fields = golden_fields(case).with(mistake, 0);
         fields.in_x.give(case.choices("batch_x"));
         fields.in_y.give(case.choices("batch_y"));
-        let step = AnyStep::new(Geometry::default(), Penalty::None, set.clone()).unwrap();
+        let step = AnyStep::new(Geometry::default(), Penalty::None, set).unwrap();
         let mut saddle = Saddle::new(fields).with_y_step(step);
         let (x, y): (Vec<f64>, Vec<f64>) = (case.param("x0"), case.param("y0"));
         let (schedule, beta) = (case.schedule(), case.param("beta"));

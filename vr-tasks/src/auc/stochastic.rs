@@ -36,7 +36,7 @@ pub(super) fn solve<F: Float>(
         let shares: Vec<F> = regression.shares().iter().map(|&share| F::of(share)).collect();
         let balanced = Samples::new(samples.matrix(), samples.targets(), Some(&shares))?;
         let curvatures;
-        (centres, curvatures) = stochastic.columns(balanced, regression.penalties().l2)?;
+        (centres, curvatures) = stochastic.columns(balanced, regression.penalties().l2, 1)?;
         geometry = Geometry::Diagonal([curvatures, vec![0.5; 2]].concat());
     }
     let step = AnyStep::new(geometry, Penalty::None, Constraint::None)?;

@@ -64,11 +64,12 @@ impl Stochastic {
     }
 
     /// The centre of each column, and its curvature about that on a batch, relative to an
-    /// intercept's. `ridge` is in the same units.
+    /// intercept's. `ridge` is in the same units, and a rare row may count `heaviness` times.
     pub(crate) fn columns<F: Float>(
         &self,
         samples: Samples<F>,
         ridge: f64,
+        heaviness: usize,
     ) -> Result<(Vec<f64>, Vec<f64>), TaskError> {
         let columns = samples.matrix().columns();
         let (line, penalty) =
@@ -77,8 +78,7 @@ impl Stochastic {
         if standard.overflows::<f64>() {
             return Err(TaskError::Overflow("f64"));
         }
-        // A recursive estimate keeps the noise of many batches, so a rare column is steeper still.
-        let mut curvatures = standard.curvatures(Some(self.batch.div_ceil(4)));
+        let mut curvatures = standard.curvatures(Some(self.batch.div_ceil(heaviness)));
         curvatures.truncate(columns);
         Ok((standard.centres().to_vec(), curvatures))
     }

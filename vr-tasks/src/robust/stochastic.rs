@@ -23,6 +23,8 @@ use crate::{Control, TaskError};
 
 /// No true uᵢ comes near e to this power, so only a τ that lags is cut off by it.
 const HIGHEST_POWER: f64 = 30.0;
+/// The uᵢ that the metric allows for in a row that holds a rare column.
+const HEAVINESS: usize = 4;
 /// The step of τ, in units of ρ. The sum of the weights has a slope of at most 1 in those.
 const BETA: f64 = 0.5;
 
@@ -35,7 +37,8 @@ pub(super) fn solve<F: Float>(
     let (start, linear) = (problem.start(), &problem.linear);
     let stochastic = Stochastic::new(settings, linear.matrix())?;
     let ridge = linear.penalties().l2 / linear.loss().curvature();
-    let columns = stochastic.preconditions().then(|| stochastic.columns(linear.samples(), ridge));
+    let columns =
+        stochastic.preconditions().then(|| stochastic.columns(linear.samples(), ridge, HEAVINESS));
     let step = Whitened::new(columns.transpose()?, linear.width());
     let oracle = Levelled::new(problem, &start)?;
     match oracle.problem.divergence {
