@@ -24,7 +24,6 @@ struct Sum<'a, F> {
 impl<'a, F: Real> BilevelSum<'a, F> {
     /// Each level is its number of terms and a closure `(x, y, i, dx, dy)`, which writes the i-th
     /// term's two gradients into zeroed vectors and returns its value.
-    #[expect(clippy::type_complexity, reason = "an alias would hide the closures' types")]
     pub fn new(
         upper: (
             u32,
