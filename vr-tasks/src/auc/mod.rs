@@ -76,6 +76,7 @@ pub fn auc<F: Float>(
         }
         _ => stochastic::solve(&mut problem, settings, &course, control)?,
     };
+    solved.check_range(&data.rows.matrix)?;
     let report = goal.report(&solved, started, control)?;
     if !report.has_answer() {
         return Ok(Ranker { model: None, auc: None, report });

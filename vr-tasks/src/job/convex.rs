@@ -6,11 +6,13 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use vr_core::{Budget, Limits, Outcome, Status, Work};
 use vr_datasets::limits::has_room_for;
+use vr_matrix::Matrix;
 use vr_models::{Architecture, Float, Samples};
 
 use super::{MethodKind, Report, Settings, SolverKind};
 use crate::checkpoint::Identity;
 use crate::control::{Course, Driven};
+use crate::fit::too_large;
 use crate::{Control, TaskError};
 
 /// What a job's solver returns. Its point is laid out as the job's problem has it.
@@ -27,6 +29,15 @@ impl Solved {
     /// The run of a `method` that makes no choices worth recording.
     pub(crate) fn by(method: impl Into<String>, (outcome, off_the_clock): Driven<f64>) -> Self {
         Self { outcome, method: method.into(), chosen: Value::Null, off_the_clock }
+    }
+
+    /// Names the value that kept the run from converging, if one is too large to square.
+    pub(crate) fn check_range<F: Float>(&self, matrix: &Matrix<F>) -> Result<(), TaskError> {
+        let overflows = || matrix.values().iter().any(|value| value.wide().abs() > 1e150);
+        match self.outcome.status {
+            Status::NotConverged if overflows() => Err(too_large(matrix)),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -137,6 +137,7 @@ pub fn robust<F: Float>(
         );
         solved.outcome.status = Status::NotConverged;
     }
+    solved.check_range(&data.rows.matrix)?;
     let report = goal.report(&solved, started, control)?;
     if !report.has_answer() {
         return Ok(Hardened { model: None, worst_case: None, report });

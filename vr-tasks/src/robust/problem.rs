@@ -188,6 +188,9 @@ impl<'a, F: Float> RobustProblem<'a, F> {
         self.weigh_slopes(|_| 1.0);
         let Self { linear, scores, losses, duals, adversary, divergence, .. } = &*self;
         let (outputs, width, heat) = (linear.outputs(), linear.width(), rho.recip());
+        // The logistic loss curves most at zero, so a first step would otherwise fall well short.
+        let is_steepest = linear.loss() == Loss::Logistic && scores.iter().all(|&z| z == 0.0);
+        let easing = if is_steepest { 0.5 } else { 1.0 };
         let of_output = |output: usize| {
             let rows = adversary.ratios.iter().zip(linear.shares()).zip(linear.targets());
             let bend = |(row, ((&ratio, share), &y)): (usize, ((&f64, &f64), &f64))| {
@@ -198,7 +201,7 @@ impl<'a, F: Float> RobustProblem<'a, F> {
                 let barrier =
                     if caution > 0.0 { heat.min(caution / (distance * distance)) } else { 0.0 };
                 let stiffness = barrier.max(divergence.sensitivity(ratio) * heat);
-                share * (ratio * own + stiffness * slope * slope)
+                easing * share * (ratio * own + stiffness * slope * slope)
             };
             rows.enumerate().map(bend).collect()
         };

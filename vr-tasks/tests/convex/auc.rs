@@ -103,6 +103,13 @@ fn it_needs_two_classes_that_have_weight() {
 }
 
 #[test]
+fn a_value_too_large_to_square_is_named() {
+    let data = dataset(1, vec![3.0, 1e200, -1e199], vec![1.0, 1.0, 0.0]);
+    let error = try_run(&data, &Settings::default()).unwrap_err();
+    assert!(matches!(error, TaskError::TooLarge { row: 2, column: 1, .. }), "{error}");
+}
+
+#[test]
 fn a_checkpoint_continues_the_same_path() {
     let data = weighted(300, 2000, Some(20));
     assert_resumes(4.0, |settings, control| {

@@ -147,7 +147,7 @@ fn take_labels(
     let rows = &above[above.len().saturating_sub(further + usize::from(has_names))..];
     let label = |at: usize| {
         let words = rows.iter().filter_map(|row| cell::text(row.cell(at)).ok());
-        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+        words.filter(|word| word.contains(char::is_alphanumeric)).collect::<Vec<_>>().join(" ")
     };
     (0..layout.width).map(label).collect()
 }
