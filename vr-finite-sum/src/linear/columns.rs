@@ -20,7 +20,7 @@ pub(super) struct Columns<F: Float> {
 }
 
 impl<F: Float> LinearProblem<'_, F> {
-    pub(crate) fn has_column(&self, term: usize) -> bool {
+    fn has_column(&self, term: usize) -> bool {
         self.columns.places.get(term).is_some_and(|&[part, _]| part > 0)
     }
 

@@ -51,6 +51,7 @@ pub struct LinearProblem<'a, F: Float = f64> {
     architecture: Architecture,
     targets: Cow<'a, [f64]>,
     shares: Vec<f64>,
+    has_even_shares: bool,
     centres: centres::Centres,
     // The rest is worked out on first use.
     standard: OnceLock<Vec<ColumnScale>>,
@@ -84,6 +85,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
             targets: widened(samples.targets()),
             centres: centres::Centres::find(matrix, &design::sampled_rows(&shares), intercept),
             shares,
+            has_even_shares: samples.weights().is_none(),
             standard: OnceLock::new(),
             rarity: OnceLock::new(),
             order: OnceLock::new(),
@@ -109,7 +111,12 @@ impl<'a, F: Float> LinearProblem<'a, F> {
         rows.iter().for_each(|&row| shares[row as usize] = 0.0);
         let total: f64 = shares.iter().sum();
         shares.iter_mut().for_each(|share| *share /= total);
-        (total > 0.0).then(|| Self { shares, rarity: OnceLock::new(), ..self.clone() })
+        (total > 0.0).then(|| Self {
+            shares,
+            has_even_shares: false,
+            rarity: OnceLock::new(),
+            ..self.clone()
+        })
     }
 
     /// The data as given.
@@ -133,6 +140,11 @@ impl<'a, F: Float> LinearProblem<'a, F> {
     #[inline(always)]
     pub fn shares(&self) -> &[f64] {
         &self.shares
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_even_shares(&self) -> bool {
+        self.has_even_shares
     }
 
     /// The loss.

@@ -59,17 +59,15 @@ impl<F: Float> LinearProblem<'_, F> {
         self.evaluate_parts((self.split(x).0, &intercepts), true, scores)
     }
 
-    /// [`evaluate_centred`](Self::evaluate_centred) for a sparse point, by its columns.
-    pub(crate) fn evaluate_by_columns(&mut self, x: &[f64], mut scores: Vec<f64>) -> Evaluation {
+    /// [`evaluate_centred`](Self::evaluate_centred) for a sparse point whose columns are loaded.
+    pub(crate) fn evaluate_by_columns(&self, x: &[f64], mut scores: Vec<f64>) -> Evaluation {
         // Centred columns of `f32` are rounded.
         if self.width() > 1 || size_of::<F>() < size_of::<f64>() && !self.centres().is_empty() {
             return self.evaluate_centred(x, scores);
         }
         scores.clear();
         scores.resize(self.rows(), 0.0);
-        let support: Vec<usize> = (0..x.len()).filter(|&term| x[term] != 0.0).collect();
-        self.load_columns(support.iter().copied());
-        for term in support {
+        for term in (0..x.len()).filter(|&term| x[term] != 0.0) {
             let (part, row) = self.column(term);
             part.row_add(row, x[term], &mut scores);
         }

@@ -17,6 +17,7 @@ impl<F: Float> LinearProblem<'_, F> {
         for (row, (share, &target)) in self.shares.iter_mut().zip(&*self.targets).enumerate() {
             *share *= factor(row, target);
         }
+        self.has_even_shares = false;
         // The leverages may stay, since they only guide which rows a Hessian samples.
         self
     }

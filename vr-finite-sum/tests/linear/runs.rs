@@ -16,7 +16,17 @@ fn a_checkpoint_resumes_bit_for_bit(
     #[values(Penalties::l2(1e-3), LASSO, NONE)] penalties: Penalties,
     #[values((Loss::Logistic, 1), (Loss::Softmax, 3))] loss: (Loss, usize),
 ) {
-    let instance = Instance::random(0, (50, 4), loss, penalties);
+    assert_resumes(&Instance::random(0, (50, 4), loss, penalties), algorithm);
+}
+
+/// The copy of the columns is not saved, and must not steer the run.
+#[test]
+fn a_wide_lasso_resumes_bit_for_bit() {
+    let instance = Instance::random(0, (30, 4000), (Loss::Logistic, 1), Penalties::l1(1e-3));
+    assert_resumes(&Instance { sparse: true, ..instance }, Algorithm::Newton);
+}
+
+fn assert_resumes(instance: &Instance, algorithm: Algorithm) {
     let settings = by(Some(algorithm), 1e-8);
     let (whole, _) = instance.solve::<f64>(&settings);
     for stop in [0.0, 0.5, 1.0, 2.3, 4.1, 7.7] {

@@ -1,7 +1,7 @@
 //! The loss's Hessian H as coordinate descent uses it: one column at a time.
 
 use vr_matrix::{Row, add_scaled, dot, prefetch_value};
-use vr_models::Float;
+use vr_models::{Float, Loss};
 
 use crate::LinearProblem;
 
@@ -63,7 +63,11 @@ impl Curvature<'_> {
     ) -> f64 {
         let Self::Bends(bends) = self else { return image[term] };
         let (part, at) = problem.column(term);
-        let own = weighted_dot(part.row(at), &bends[output], image);
+        let own = if problem.loss() == Loss::Squared && problem.has_even_shares() {
+            bends[output][0] * part.row_dot(at, image)
+        } else {
+            weighted_dot(part.row(at), &bends[output], image)
+        };
         if coupling.is_empty() { own } else { own - part.row_dot(at, coupling) }
     }
 

@@ -3,15 +3,12 @@
 //! The model is g·Δ + ½ΔᵀHΔ + l1‖w + Δ‖₁. Tall data keep H as a small matrix. Other data apply
 //! it through their columns, at the cost of the working set's entries.
 
+mod descent;
 mod support;
 mod working_set;
 
 use serde::{Deserialize, Serialize};
 use vr_core::Generator;
-use vr_core::nalgebra::{DMatrix, DVector};
-use vr_core::rand::seq::SliceRandom;
-use vr_matrix::Isa;
-use vr_mirror::soft_threshold;
 use vr_models::{Float, Loss};
 pub(super) use working_set::working_set;
 
@@ -20,16 +17,6 @@ use super::output_of;
 use crate::LinearProblem;
 use crate::auto::cost::Costs;
 
-/// The first sweeps are in random orders, which suit correlated columns. Extrapolation then
-/// needs a fixed one.
-const SHUFFLED_SWEEPS: usize = 5;
-/// The sweeps between two extrapolations.
-const CYCLE: usize = 4;
-/// A model is solved once a sweep makes this share of the first one's progress.
-const ROUGH: f64 = 3e-3;
-const EXACT: f64 = 1e-10;
-/// A zero weight leaves the sweeps if its slope is below this share of l1.
-const IDLE: f64 = 0.8;
 const MAX_SWEEPS: usize = 2000;
 
 /// One weight or intercept of the working set.
@@ -48,6 +35,8 @@ struct Coordinate {
     l1: f64,
     /// Its part in a tie. Unless that is zero, it can move only in an active-set step.
     normal: f64,
+    /// About the entries that a visit reads.
+    cost: f64,
 }
 
 /// The state of the descent on one model.
@@ -113,7 +102,17 @@ impl Lasso {
                 totals[output] = bend;
             }
             let normal = if problem.is_tied() { problem.tie_normal(term) } else { 0.0 };
-            sets[output].push(Coordinate { term, start, slope, ridge, bend, centre, l1, normal });
+            sets[output].push(Coordinate {
+                term,
+                start,
+                slope,
+                ridge,
+                bend,
+                centre,
+                l1,
+                normal,
+                cost: (entries + 8) as f64,
+            });
         }
         sets.iter_mut().for_each(|set| set.reverse());
         let weights_of = |set: &Vec<Coordinate>| {
@@ -177,81 +176,6 @@ impl Lasso {
         is_solved && !self.is_support_due
     }
 
-    /// Minimises over each coordinate in turn, and says whether that has stopped paying.
-    fn descend<F: Float>(
-        &mut self,
-        problem: &LinearProblem<F>,
-        curvature: Curvature,
-        generator: &mut Generator,
-    ) -> bool {
-        let mut progress = 0.0;
-        let (Guess { values, images }, mut first) = (&mut self.now, 0);
-        let mut mean = mean_change(&self.probabilities, images);
-        for (output, (set, image)) in self.sets.iter().zip(images).enumerate() {
-            let values = &mut values[first..][..set.len()];
-            first += set.len();
-            let order = &mut self.orders[output];
-            if self.sweeps < SHUFFLED_SWEEPS {
-                order.shuffle(generator);
-            }
-            // Softmax couples the classes only through the mean change of a row's scores.
-            let own = self.probabilities.get(output).map_or(&[][..], Vec::as_slice);
-            add_products(-1.0, own, image, &mut mean);
-            let coupling = coupling(problem, own, &mean);
-            Isa::best().vectorize(
-                #[inline(always)]
-                || {
-                    let slope = |at: &Coordinate, value: f64, image: &[f64]| {
-                        let curved = curvature.slope(problem, (output, at.term), image, &coupling);
-                        at.slope + at.ridge * (value - at.start) + curved
-                    };
-                    // The intercept follows every move of a weight, but its image only at the end.
-                    let intercept = set.last().filter(|_| problem.has_intercept());
-                    let mut lag = intercept
-                        .map_or(0.0, |at| -slope(at, values[set.len() - 1], image) / at.bend);
-                    let weight = intercept.map_or(0.0, |at| at.bend);
-                    let mut is_idle = vec![false; set.len()];
-                    for (turn, &index) in order.iter().enumerate() {
-                        if let Some(&next) = order.get(turn + 1) {
-                            curvature.prefetch(problem, set[next].term);
-                        }
-                        let (at, value) = (&set[index], &mut values[index]);
-                        let slope = slope(at, *value, image) + at.centre * weight * lag;
-                        let next = soft_threshold(*value * at.bend - slope, at.l1) / at.bend;
-                        is_idle[index] = *value == 0.0 && slope.abs() < IDLE * at.l1;
-                        if next != *value {
-                            progress += at.bend * (next - *value).powi(2);
-                            curvature.add(problem, (output, at.term), next - *value, image);
-                            lag -= at.centre * (next - *value);
-                            *value = next;
-                        }
-                    }
-                    if let Some(at) = intercept {
-                        curvature.add(problem, (output, at.term), lag, image);
-                        values[set.len() - 1] += lag;
-                    }
-                    order.retain(|&index| !is_idle[index]);
-                },
-            );
-            add_products(1.0, own, image, &mut mean);
-        }
-        self.sweeps += 1;
-        self.first_progress = self.first_progress.max(progress);
-        // Cheap sweeps may go on until they have cost as much as the pass that they might save.
-        let has_paid = self.sweeps as f64 * self.read_share >= 1.0;
-        let enough = if has_paid { ROUGH } else { EXACT };
-        if progress <= enough * self.first_progress || !progress.is_finite() {
-            return true;
-        }
-        if self.sweeps >= SHUFFLED_SWEEPS {
-            self.history.push(self.now.values.clone());
-        }
-        if self.history.len() > CYCLE {
-            self.extrapolate(problem, curvature);
-        }
-        self.sweeps >= MAX_SWEEPS
-    }
-
     /// How much less the L1 term rises along Δ than it would without the margins.
     pub(super) fn discount(&self, l1: f64) -> f64 {
         let weights = self.coordinates().zip(&self.now.values).filter(|((_, at), _)| at.l1 > 0.0);
@@ -267,46 +191,11 @@ impl Lasso {
         direction
     }
 
-    /// The columns that the sweeps read.
-    pub(super) fn terms(&self) -> impl Iterator<Item = usize> {
-        self.coordinates().map(|(_, at)| at.term)
-    }
-
     fn coordinates(&self) -> impl Iterator<Item = (usize, &Coordinate)> {
         self.sets
             .iter()
             .enumerate()
             .flat_map(|(output, set)| set.iter().map(move |at| (output, at)))
-    }
-
-    /// Moves to the Anderson extrapolation of the latest sweeps, if the model is lower there.
-    fn extrapolate<F: Float>(&mut self, problem: &LinearProblem<F>, curvature: Curvature) {
-        let history = std::mem::take(&mut self.history);
-        let roots: Vec<f64> = self.coordinates().map(|(_, at)| at.bend.sqrt()).collect();
-        let moves = DMatrix::from_fn(roots.len(), history.len() - 1, |at, sweep| {
-            roots[at] * (history[sweep + 1][at] - history[sweep][at])
-        });
-        let mut products = moves.tr_mul(&moves);
-        products.set_diagonal(&(products.diagonal() * (1.0 + 1e-10)));
-        let Some(factor) = products.cholesky() else { return };
-        let mix = factor.solve(&DVector::repeat(moves.ncols(), 1.0));
-        let mut next = self.now.clone();
-        for (index, (output, at)) in self.coordinates().enumerate() {
-            let value = self.now.values[index];
-            let past = history[1..].iter().map(|values| values[index] - value);
-            let change = past.zip(&mix).map(|(past, mix)| past * mix).sum::<f64>() / mix.sum();
-            // The extrapolation knows nothing of the kink at zero.
-            let crosses = at.l1 > 0.0 && value * (value + change) <= 0.0;
-            next.values[index] = if crosses { 0.0 } else { value + change };
-            if next.values[index] != value {
-                let change = next.values[index] - value;
-                curvature.add(problem, (output, at.term), change, &mut next.images[output]);
-            }
-        }
-        if self.value(problem, curvature, &next) < self.value(problem, curvature, &self.now) {
-            self.now = next;
-        }
-        self.history.push(self.now.values.clone());
     }
 
     fn value<F: Float>(

@@ -105,6 +105,8 @@ pub(super) struct Newton {
     /// An objective that counts as zero.
     negligible: f64,
     gram_rows: usize,
+    /// The columns that a lasso has asked for.
+    at_hand: Vec<usize>,
     /// About the duality gap, or the gradient norm if there is none.
     error: f64,
     /// The objective and the error when one of them last fell, and the trials since.
@@ -145,6 +147,7 @@ impl Newton {
             faint_trials: 0,
             negligible: 0.0,
             gram_rows: Costs::of(problem).gram_rows,
+            at_hand: Vec::new(),
             error: f64::MAX,
             record: (f64::MAX, f64::MAX),
             idle: 0,
@@ -173,6 +176,8 @@ impl Newton {
 
     /// Takes one step, and says whether it reached a point that may meet the tolerance.
     pub(super) fn step<F: Float>(&mut self, problem: &mut LinearProblem<F>) -> bool {
+        // A resumed run has no columns yet.
+        problem.load_columns(self.at_hand.iter().copied());
         match replace(&mut self.phase, Phase::Begin) {
             Phase::Begin => {
                 let at = problem.evaluate_centred(&self.x, Vec::new());
@@ -184,10 +189,6 @@ impl Newton {
             }
             Phase::Measure { output } => self.measure(problem, output),
             Phase::Sweep(mut lasso) => {
-                if self.model == Model::Columns {
-                    // A resumed run has none yet.
-                    problem.load_columns(lasso.terms());
-                }
                 let curvature = self.model.curvature(&self.bends);
                 self.phase = if lasso.sweep(problem, curvature, &mut self.generator) {
                     let discount = lasso.discount(problem.penalties().l1);
@@ -273,7 +274,8 @@ impl Newton {
         } else {
             let here = (&self.x[..], &at.scores[..], &gradient[..]);
 
-            let set = working_set(problem, (&self.x, &gradient), self.model == Model::Columns);
+            let at_hand = (self.model == Model::Columns).then_some(&mut self.at_hand);
+            let set = working_set(problem, (&self.x, &gradient), at_hand);
             let mut lasso = Lasso::new(problem, self.model.curvature(&self.bends), here, set);
             if problem.has_gap() {
                 lasso.leave_margins(self.objective, MARGIN * self.tolerance.min(1e-3));

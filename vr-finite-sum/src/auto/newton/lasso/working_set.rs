@@ -12,11 +12,13 @@ const FORESIGHT: usize = 2000;
 const NEAR: f64 = 0.5;
 
 /// The positions of the levels, the weights that are not zero, and the worst offenders among
-/// those that are, in rising order. If the model `reads_columns`, this loads them.
+/// those that are, in rising order. A model that reads columns gives the sorted
+/// terms that it has `at_hand`, and this loads more. They are its own list and not the problem's, so
+/// that a resumed run chooses alike.
 pub(in crate::auto::newton) fn working_set<F: Float>(
     problem: &mut LinearProblem<F>,
     (x, gradient): (&[f64], &[f64]),
-    reads_columns: bool,
+    at_hand: Option<&mut Vec<usize>>,
 ) -> Vec<usize> {
     let (weights, l1, width) = (problem.split(x).0, problem.penalties().l1, problem.width());
 
@@ -37,13 +39,26 @@ pub(in crate::auto::newton) fn working_set<F: Float>(
     };
     let room = (2 * set.len()).max(ENTRANTS);
     keep_steepest(&mut near, (3 * room).max(FORESIGHT));
-    let mut entrants = near.iter().copied().filter(|&at| gradient[at].abs() > l1).collect();
+    let mut entrants: Vec<usize> =
+        near.iter().copied().filter(|&at| gradient[at].abs() > l1).collect();
+    // Many that are at hand do nearly as well as the steepest.
+    let is_at_hand = |at: &usize| {
+        at_hand.as_ref().is_none_or(|terms| terms.binary_search(&(at / width)).is_ok())
+    };
+    if 2 * entrants.iter().filter(|at| is_at_hand(at)).count() >= room {
+        entrants.retain(is_at_hand);
+    }
     keep_steepest(&mut entrants, room);
     set.extend(entrants);
     set.extend((weights.len()..x.len()).take(problem.outputs()));
     set.sort_unstable();
-    if reads_columns && !set.iter().all(|at| problem.has_column(at / width)) {
-        problem.load_columns(set.iter().chain(&near).map(|at| at / width));
+    if !set.iter().all(is_at_hand)
+        && let Some(terms) = at_hand
+    {
+        terms.extend(set.iter().chain(&near).map(|at| at / width));
+        terms.sort_unstable();
+        terms.dedup();
+        problem.load_columns(terms.iter().copied());
     }
     set
 }
