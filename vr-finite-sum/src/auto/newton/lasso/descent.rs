@@ -35,7 +35,9 @@ impl Lasso {
         generator: &mut Generator,
     ) -> bool {
         let (mut progress, mut revisited) = (0.0, 0.0);
-        let may_revisit = self.sweeps >= 2 && matches!(curvature, Curvature::Bends(_));
+        // With ties, the progress is made in active-set steps.
+        let may_revisit =
+            self.sweeps >= 2 && matches!(curvature, Curvature::Bends(_)) && !problem.is_tied();
         let (Guess { values, images }, mut first) = (&mut self.now, 0);
         let mut mean = mean_change(&self.probabilities, images);
         for (output, (set, image)) in self.sets.iter().zip(images).enumerate() {

@@ -41,11 +41,12 @@ pub(in crate::auto::newton) fn working_set<F: Float>(
     keep_steepest(&mut near, (3 * room).max(FORESIGHT));
     let mut entrants: Vec<usize> =
         near.iter().copied().filter(|&at| gradient[at].abs() > l1).collect();
-    // Many that are at hand do nearly as well as the steepest.
+    // Many that are at hand do nearly as well as the steepest, but none can stand in for a
+    // tied one.
     let is_at_hand = |at: &usize| {
         at_hand.as_ref().is_none_or(|terms| terms.binary_search(&(at / width)).is_ok())
     };
-    if 2 * entrants.iter().filter(|at| is_at_hand(at)).count() >= room {
+    if !problem.is_tied() && 2 * entrants.iter().filter(|at| is_at_hand(at)).count() >= room {
         entrants.retain(is_at_hand);
     }
     keep_steepest(&mut entrants, room);
