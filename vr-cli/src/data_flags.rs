@@ -125,15 +125,18 @@ impl FileFlags {
 }
 
 impl TrainingFlags {
-    pub fn read<F: Element>(&self) -> Result<Dataset<F>, String> {
-        let options = Options {
+    pub fn options(&self) -> Options {
+        Options {
             target: self.target.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
             zero_based: self.zero_based,
             ..self.file.options()
-        };
-        announce(vr_datasets::read(&self.data, &options), "")
+        }
+    }
+
+    pub fn read<F: Element>(&self) -> Result<Dataset<F>, String> {
+        announce(vr_datasets::read(&self.data, &self.options()), "")
     }
 
     /// Reads a further file, written like the training file, with its own file of labels. Its

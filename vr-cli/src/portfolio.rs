@@ -51,7 +51,7 @@ pub struct Allocate {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Input {
+pub enum Input {
     Prices,
     Returns,
 }
@@ -80,18 +80,25 @@ impl Allocate {
     }
 
     fn read<F: Float>(&self) -> Result<Returns<F>, String> {
-        let options = PriceOptions {
-            input: match self.input {
-                Input::Prices => Quoted::Prices,
-                Input::Returns => Quoted::Returns,
-            },
-            date_order: self.date_order,
-            table: Options { ignore: self.ignore.clone(), ..self.table.options() },
-        };
-        let returns = read_returns(&self.data, &options).map_err(|e| with_flags(&e.to_string()))?;
-        returns.notices.iter().for_each(|notice| say(with_flags(notice)));
-        Ok(returns)
+        let table = Options { ignore: self.ignore.clone(), ..self.table.options() };
+        read_prices(&self.data, self.input, self.date_order, table)
     }
+}
+
+pub fn read_prices<F: Float>(
+    path: &Path,
+    input: Input,
+    date_order: Option<DateOrder>,
+    table: Options,
+) -> Result<Returns<F>, String> {
+    let input = match input {
+        Input::Prices => Quoted::Prices,
+        Input::Returns => Quoted::Returns,
+    };
+    let options = PriceOptions { input, date_order, table };
+    let returns = read_returns(path, &options).map_err(|e| with_flags(&e.to_string()))?;
+    returns.notices.iter().for_each(|notice| say(with_flags(notice)));
+    Ok(returns)
 }
 
 /// The JSON lists every asset in the file's order, and the text those that are held, by weight.

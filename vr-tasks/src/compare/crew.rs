@@ -63,9 +63,7 @@ impl<'a, 'b> Crew<'a, 'b> {
             }
             Ok::<_, TaskError>(())
         })?;
-        if self.control.is_cancelled() {
-            return Err(TaskError::Interrupted);
-        }
+        self.control.unless_cancelled()?;
         finished.sort_by_key(|(index, _)| *index);
         Ok(finished.into_iter().map(|(_, result)| result).collect())
     }

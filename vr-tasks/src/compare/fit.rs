@@ -3,15 +3,15 @@
 use vr_core::{Depth, Problem, Record, Status, Trail, generator};
 use vr_datasets::generate::Generator;
 use vr_datasets::{Dataset, Scaling};
-use vr_models::{Architecture, Float, Loss, Objective, Penalty};
+use vr_models::{Architecture, Float, Objective, Penalty};
 
-use super::report::table::{digits, grouped};
-use super::study::Job;
+use super::study::{Job, described, settled, test_error, test_name};
 use super::{Comparison, Optimum, Point, Race, Study};
 use crate::fit::step::{ModelStep, model_step};
 use crate::job::Prepared;
 use crate::{
-    Control, Fitted, LossKind, MethodKind, Model, Report, Settings, TaskError, Training, fit,
+    Control, Fitted, LossKind, MethodKind, Metrics, Model, Report, Settings, TaskError, Training,
+    fit,
 };
 
 const USUAL: &str = "sgd spider sarah page storm new2 new1";
@@ -35,8 +35,15 @@ impl Study {
         };
         let test = test.filter(|test| test.targets.is_some()).map(scale).transpose()?;
 
-        let (model, report) = self.reference_fit(data.clone(), prepared.loss, control)?;
-        let settings = settled(&self.settings, prepared.loss, &model);
+        // A network has no optimum to find.
+        let (loss, scale) = (Some(prepared.loss), Scaling::None);
+        let reference =
+            Settings { loss, scale, ..self.reference::<F>(self.settings.hidden.is_empty()) };
+        let Fitted { model, report } = fit(data.clone(), &reference, &mut control.silent())?;
+        control.unless_cancelled()?;
+        let model =
+            model.ok_or(TaskError::Contradiction("the default method diverges on this data"))?;
+        let settings = Settings { loss, scale, ..settled(&self.settings, &model) };
         let (rows, columns) = (data.features.rows(), data.features.columns());
         let architecture =
             Architecture::new(columns, &settings.hidden, prepared.outputs, !settings.no_intercept)?;
@@ -55,10 +62,13 @@ impl Study {
 
         let entrants = self.entrants(&job, &job.settings, USUAL)?;
         let race = Race {
-            notes: vec![job.description(self.settings.scale)],
+            notes: vec![described(
+                "a fit",
+                (rows, columns),
+                &Settings { scale: self.settings.scale, ..job.settings.clone() },
+            )],
             optimum,
-            test_name: if job.model.loss.classifies() { "test error rate" } else { "test RMSE" }
-                .into(),
+            test_name: test_name(&job.model).into(),
             // The job measures the points itself, so that every method is judged alike.
             depth: Depth::Batch,
             ..Race::new(format!("Methods compared on {}", self.name), entrants)
@@ -91,48 +101,6 @@ impl Study {
             study.settings.loss_scale.get_or_insert(1.0);
         }
         study.fit((&train).try_into()?, Some(test), control)
-    }
-
-    /// A fit by the default method, which makes every choice that the settings leave open. A
-    /// network has no optimum to find, and takes no step.
-    fn reference_fit<F: Float>(
-        &self,
-        data: Training<F>,
-        loss: LossKind,
-        control: &Control,
-    ) -> Result<(Model, Report), TaskError> {
-        let tolerance = if size_of::<F>() == 4 { 1e-6 } else { 1e-11 };
-        let mut settings =
-            Settings { scale: Scaling::None, loss: Some(loss), ..self.reference(tolerance) };
-        if !settings.hidden.is_empty() {
-            (settings.tolerance, settings.passes) = (None, Some(0.0));
-        }
-        let mut silent = Control { cancel: control.cancel.clone(), ..Control::default() };
-        match fit(data, &settings, &mut silent)? {
-            Fitted { model: Some(model), report } => Ok((model, report)),
-            _ if control.is_cancelled() => Err(TaskError::Interrupted),
-            _ => {
-                Err(TaskError::Contradiction("the default method diverges on this data; scale it"))
-            }
-        }
-    }
-}
-
-/// `settings` for scaled rows, with the choices that were made for `model`.
-fn settled(settings: &Settings, loss: LossKind, model: &Model) -> Settings {
-    let loss_scale = match model.loss {
-        Loss::Huber { scale } | Loss::Cauchy { scale } => Some(scale),
-        _ => None,
-    };
-    let [l2, l1] = ["l2", "l1"].map(|name| model.training[name].as_f64());
-    Settings {
-        scale: Scaling::None,
-        loss: Some(loss),
-        loss_scale,
-        l2,
-        l1,
-        cv: None,
-        ..settings.clone()
     }
 }
 
@@ -169,39 +137,12 @@ impl<F: Float> FitJob<'_, F> {
     }
 
     fn test_error(&self, x: &[F]) -> Option<f64> {
-        let Dataset { features, targets, weights, .. } = self.test.as_ref()?;
-        let targets = targets.as_ref()?;
-        let model = Model { layers: self.architecture.unpack(x), ..self.model.clone() };
-        let metrics = model
-            .predict(features.view())
-            .and_then(|found| found.metrics(targets, weights.as_deref()));
-        // Only scores that overflow can fail here.
-        metrics
-            .map_or(Some(f64::NAN), |found| found.accuracy.map(|right| 1.0 - right).or(found.rmse))
-    }
-
-    fn description(&self, scale: Scaling) -> String {
-        let Settings { hidden, loss_scale, l2, l1, nonconvex, constraint, .. } = &self.settings;
-        let features = &self.data.features;
-        let [rows, columns] =
-            [features.rows(), features.columns()].map(|count| grouped(count as u64));
-        let mut parts = vec![
-            format!("{rows} rows of {columns} columns"),
-            format!("the {} loss", self.prepared.loss),
-        ];
-        let numbers =
-            [("loss scale", loss_scale), ("l2", l2), ("l1", l1), ("non-convex penalty", nonconvex)];
-        for (name, value) in numbers {
-            parts.extend(
-                value
-                    .filter(|&value| value > 0.0)
-                    .map(|value| format!("{name} {}", digits(value, 3))),
-            );
-        }
-        parts.extend((!hidden.is_empty()).then(|| format!("hidden layers {hidden:?}")));
-        parts.extend(constraint.map(|set| format!("weights in {set}")));
-        parts.extend((scale != Scaling::None).then(|| format!("{scale:?} scaling").to_lowercase()));
-        format!("The problem has {}.", parts.join(", "))
+        let test = self.test.as_ref()?;
+        test_error(
+            &Model { layers: self.architecture.unpack(x), ..self.model.clone() },
+            test,
+            Metrics::error,
+        )
     }
 }
 
@@ -221,21 +162,30 @@ impl<F: Float> Job for FitJob<'_, F> {
         Ok(self.problem()?.probe_step(&narrow(start), batch, generator(0, 1)).0)
     }
 
-    fn points(&self, records: &[Record], is_final: bool) -> Result<Vec<Point>, TaskError> {
+    fn points(
+        &self,
+        (_, report): (&Settings, &Report),
+        control: &Control,
+        is_final: bool,
+    ) -> Result<Vec<Point>, TaskError> {
         let (mut problem, depth) =
             (self.problem()?, if is_final { Depth::Gradient } else { Depth::Objective });
+        // What a method does before its first step, such as a probe or a factorisation, is on its clock.
+        let setup = report.solve_seconds - control.trace.last().map_or(0.0, |end| end.seconds);
         let measure = |record: &Record| {
             let x = narrow(record);
             let (found, _) = problem.assess(&x, self.mapping_step, depth, &Trail::new(&x));
             let test = is_final.then(|| self.test_error(&x)).flatten();
             Point {
                 objective: found.objective,
+                seconds: record.seconds + setup,
                 gradient_norm: found.gradient_norm,
+                gap: None,
                 test,
                 ..record.into()
             }
         };
-        Ok(records.iter().map(measure).collect())
+        Ok(control.trace.iter().map(measure).collect())
     }
 }
 

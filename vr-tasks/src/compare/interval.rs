@@ -33,9 +33,12 @@ impl Interval {
         reach.is_finite().then_some(Self { mean, low: mean - reach, high: mean + reach })
     }
 
-    /// The geometric mean, which suits errors that differ by orders of magnitude.
+    /// The geometric mean, which suits errors that differ by orders of magnitude. A zero counts
+    /// as the least of the others.
     pub(crate) fn geometric(values: &[f64]) -> Option<Self> {
-        let logarithms: Vec<_> = values.iter().map(|x| x.max(f64::MIN_POSITIVE).ln()).collect();
+        let positive = values.iter().copied().filter(|&value| value > 0.0);
+        let Some(least) = positive.reduce(f64::min) else { return Self::of(values) };
+        let logarithms: Vec<_> = values.iter().map(|value| value.max(least).ln()).collect();
         let Self { mean, low, high } = Self::of(&logarithms)?;
         Some(Self { mean: mean.exp(), low: low.exp(), high: high.exp() })
     }

@@ -30,6 +30,7 @@ pub(crate) mod crew;
 mod fit;
 mod grid;
 pub(crate) mod interval;
+mod nested;
 pub(crate) mod presets;
 mod protocol;
 mod race;

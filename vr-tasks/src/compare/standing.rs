@@ -26,6 +26,8 @@ pub struct Standing {
     pub objective: Option<Interval>,
     /// The geometric mean of the final gradient norm.
     pub gradient_norm: Option<Interval>,
+    /// The geometric mean of the final duality gap.
+    pub gap: Option<Interval>,
     /// The final error on held-out data.
     pub test: Option<Interval>,
     /// The mean time of a run.
@@ -73,7 +75,7 @@ impl Comparison {
         let mut standings = std::mem::take(&mut self.standings);
         for standing in &mut standings {
             let sound = || standing.runs.iter().filter(|run| !run.diverged());
-            [standing.objective, standing.gradient_norm, standing.test] =
+            [standing.objective, standing.gradient_norm, standing.gap, standing.test] =
                 Measure::ALL.map(|measure| self.interval(measure, sound()));
             standing.diverged = standing.runs.len() - sound().count();
             let ends = standing.runs.iter().filter_map(|run| run.points.last());
@@ -98,7 +100,11 @@ impl Comparison {
     /// A measure as tables and figures give it.
     pub(crate) fn value(&self, measure: Measure, point: &Point) -> Option<f64> {
         let value = measure.of(point)?;
-        Some(if measure == Measure::Objective { self.excess(value) } else { value })
+        Some(match (measure, self.optimum) {
+            (Measure::Objective, _) => self.excess(value),
+            (Measure::Gap, Some(best)) => value.max(best.error),
+            _ => value,
+        })
     }
 
     pub(crate) fn excess(&self, objective: f64) -> f64 {
@@ -114,7 +120,7 @@ impl Comparison {
         let ends: Vec<_> = runs.filter_map(|run| self.value(measure, run.points.last()?)).collect();
         match measure {
             Measure::Objective if self.optimum.is_some() => Interval::geometric(&ends),
-            Measure::GradientNorm => Interval::geometric(&ends),
+            Measure::GradientNorm | Measure::Gap => Interval::geometric(&ends),
             Measure::Objective | Measure::Test => Interval::of(&ends),
         }
     }
@@ -125,20 +131,25 @@ impl Comparison {
             Measure::Objective if self.optimum.is_some() => "objective − optimum",
             Measure::Objective => "objective",
             Measure::GradientNorm => "gradient norm",
+            Measure::Gap => "duality gap",
             Measure::Test => &self.test_name,
         }
     }
 
     /// The measures that the runs took.
     pub(crate) fn measures(&self) -> impl Iterator<Item = Measure> {
-        let start = self.standings.first().and_then(|first| first.runs.first()?.points.first());
-        Measure::ALL
-            .into_iter()
-            .filter(move |measure| start.and_then(|at| measure.of(at)).is_some())
+        let ends =
+            || self.standings.iter().filter_map(|standing| standing.runs.first()?.points.last());
+        Measure::ALL.into_iter().filter(move |measure| ends().any(|end| measure.of(end).is_some()))
     }
 }
 
 impl Standing {
+    /// In the order of [`Measure::ALL`].
+    pub(super) fn intervals(&self) -> [Option<Interval>; 4] {
+        [self.objective, self.gradient_norm, self.gap, self.test]
+    }
+
     fn beats(&self, other: &Self) -> bool {
         let is_lower = self.objective.zip(other.objective).is_some_and(|(a, b)| a.is_below(&b));
         self.diverged < other.diverged || self.diverged == other.diverged && is_lower

@@ -4,10 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use vr_core::{Budget, Depth, Error, Limits, Record};
+use vr_datasets::{Dataset, Scaling};
+use vr_models::Loss;
 
 use super::presets::{has_momentum, title};
+use super::report::table::{digits, grouped};
 use super::{Entrant, Point, Protocol, Setting, Trace, Trial};
-use crate::{Control, MethodKind, Report, Settings, SolverKind, TaskError};
+use crate::{Control, MethodKind, Metrics, Model, Report, Settings, SolverKind, TaskError};
 
 /// A method of a fit, such as `sarah`, or a solver of a nested job with its estimator, such as
 /// `alg3:storm`.
@@ -97,8 +100,13 @@ pub(super) trait Job: Sync {
     /// Where the search for a step starts, for a run with these `settings` from this `start`.
     fn first_step(&self, settings: &Settings, start: &Record) -> Result<f64, TaskError>;
 
-    /// Measures the records of one run.
-    fn points(&self, records: &[Record], is_final: bool) -> Result<Vec<Point>, TaskError>;
+    /// Measures the trace that a `run` has left in `control`.
+    fn points(
+        &self,
+        run: (&Settings, &Report),
+        control: &Control,
+        is_final: bool,
+    ) -> Result<Vec<Point>, TaskError>;
 }
 
 impl Study {
@@ -118,10 +126,17 @@ impl Study {
         Protocol { in_gradients, trials, seeds, seed: self.settings.seed, ..Protocol::new(budget) }
     }
 
-    /// The settings of the run that finds the optimum, by the job's default solver.
-    pub(super) fn reference(&self, tolerance: f64) -> Settings {
-        let (tolerance, passes) = (Some(tolerance), Some(1000_f64.max(self.passes())));
-        Settings { tolerance, passes, ..Contender::default().within(&self.settings) }
+    /// The settings of a run by the job's default solver, which makes every choice that is left
+    /// open. Unless it `seeks` the optimum, it takes no step.
+    pub(super) fn reference<F>(&self, seeks: bool) -> Settings {
+        let tolerance = if size_of::<F>() == 4 { 1e-6 } else { 1e-11 };
+        let (tolerance, passes) =
+            if seeks { (tolerance, self.passes().max(1000.0)) } else { (0.0, 0.0) };
+        Settings {
+            tolerance: Some(tolerance),
+            passes: Some(passes),
+            ..Contender::default().within(&self.settings)
+        }
     }
 
     /// An entrant for each contender, or else for each of the `usual` ones. Each takes a run of no
@@ -157,7 +172,8 @@ impl Contender {
     }
 
     fn has_momentum(self) -> bool {
-        matches!(self.method, MethodKind::Recursive(preset) if has_momentum(preset))
+        self.solver == SolverKind::Scgd
+            || matches!(self.method, MethodKind::Recursive(preset) if has_momentum(preset))
     }
 
     /// `settings` for this contender, without what it has no use for.
@@ -195,13 +211,78 @@ fn run(job: &impl Job, settings: &Settings, trial: &Trial) -> Result<Trace, Task
     let settings = Settings { step, momentum, seed: trial.seed, ..settings.clone() };
     let limits = Some(trial.limits.clone().trace_points());
     let mut control = Control { limits, cancel: trial.cancel.clone(), ..Control::default() };
-    let Report { status, solve_seconds, .. } = job.solve(&settings, &mut control)?;
-    if control.is_cancelled() {
-        return Err(TaskError::Interrupted);
+    let report = job.solve(&settings, &mut control)?;
+    control.unless_cancelled()?;
+    let points = job.points((&settings, &report), &control, trial.is_final)?;
+    Ok(Trace { seed: trial.seed, status: report.status, points })
+}
+
+/// `settings` with the choices that were made for `model`, so that no run makes them again.
+pub(super) fn settled(settings: &Settings, model: &Model) -> Settings {
+    let loss_scale = match model.loss {
+        Loss::Huber { scale } | Loss::Cauchy { scale } => Some(scale),
+        _ => None,
+    };
+    let [l2, l1] = ["l2", "l1"].map(|name| model.training[name].as_f64());
+    Settings { loss_scale, l2, l1, cv: None, ..settings.clone() }
+}
+
+/// A sentence about a problem of this `kind`.
+pub(super) fn described(
+    kind: &str,
+    (rows, columns): (usize, usize),
+    settings: &Settings,
+) -> String {
+    let Settings { loss, hidden, loss_scale, l2, l1, nonconvex, constraint, scale, .. } = settings;
+    let mut parts = Vec::from_iter(loss.map(|loss| format!("loss {loss}")));
+    let numbers =
+        [("loss scale", loss_scale), ("l2", l2), ("l1", l1), ("non-convex penalty", nonconvex)];
+    for (name, value) in numbers {
+        let value = value.filter(|&value| value > 0.0);
+        parts.extend(value.map(|value| format!("{name} {}", digits(value, 3))));
     }
-    let mut points = job.points(&control.trace, trial.is_final)?;
-    // What a method does before its first step, such as a probe or a factorisation, is on its clock.
-    let setup = solve_seconds - points.last().map_or(0.0, |end| end.seconds);
-    points.iter_mut().skip(1).for_each(|point| point.seconds += setup);
-    Ok(Trace { seed: trial.seed, status, points })
+    parts.extend((!hidden.is_empty()).then(|| format!("hidden layers {hidden:?}")));
+    parts.extend(constraint.map(|set| format!("weights in {set}")));
+    parts.extend(settings.no_intercept.then(|| "no intercept".into()));
+    parts.extend((*scale != Scaling::None).then(|| format!("{scale:?} scaling").to_lowercase()));
+    let [rows, columns] = [rows, columns].map(|count| grouped(count as u64));
+    let colon = if parts.is_empty() { "" } else { ": " };
+    format!(
+        "The problem is {kind}, on {rows} rows of {columns} columns{colon}{}.",
+        parts.join(", ")
+    )
+}
+
+pub(super) fn test_name(model: &Model) -> &'static str {
+    if model.loss.classifies() { "test error rate" } else { "test RMSE" }
+}
+
+/// Scores that overflow give a NaN.
+pub(super) fn test_error(
+    model: &Model,
+    test: &Dataset,
+    error: impl Fn(&Metrics) -> Option<f64>,
+) -> Option<f64> {
+    let (targets, weights) = (test.targets.as_ref()?, test.weights.as_deref());
+    let metrics =
+        model.predict(test.features.view()).and_then(|found| found.metrics(targets, weights));
+    metrics.map_or(Some(f64::NAN), |metrics| error(&metrics))
+}
+
+impl Metrics {
+    /// What [`test_name`] names.
+    pub(super) fn error(&self) -> Option<f64> {
+        self.accuracy.map(|right| 1.0 - right).or(self.rmse)
+    }
+}
+
+impl Control<'_> {
+    /// For a run within an experiment: it shares only the cancel flag.
+    pub(super) fn silent(&self) -> Control<'static> {
+        Control { cancel: self.cancel.clone(), ..Control::default() }
+    }
+
+    pub(super) fn unless_cancelled(&self) -> Result<(), TaskError> {
+        if self.is_cancelled() { Err(TaskError::Interrupted) } else { Ok(()) }
+    }
 }

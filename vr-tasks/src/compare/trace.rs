@@ -16,6 +16,8 @@ pub struct Point {
     pub objective: Option<f64>,
     /// The norm of the exact gradient, or of the gradient mapping.
     pub gradient_norm: Option<f64>,
+    /// An upper bound on the objective's excess over its minimum.
+    pub gap: Option<f64>,
     /// An error on held-out data.
     pub test: Option<f64>,
 }
@@ -28,6 +30,7 @@ impl From<&Record> for Point {
             seconds: *seconds,
             objective: assessment.objective,
             gradient_norm: assessment.gradient_norm,
+            gap: assessment.gap,
             test: None,
         }
     }
@@ -58,21 +61,23 @@ impl Trace {
     }
 }
 
-/// One of the three qualities of a [`Point`].
+/// One of the qualities of a [`Point`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Measure {
     Objective,
     GradientNorm,
+    Gap,
     Test,
 }
 
 impl Measure {
-    pub(crate) const ALL: [Self; 3] = [Self::Objective, Self::GradientNorm, Self::Test];
+    pub(crate) const ALL: [Self; 4] = [Self::Objective, Self::GradientNorm, Self::Gap, Self::Test];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Objective => "objective",
             Self::GradientNorm => "gradient-norm",
+            Self::Gap => "gap",
             Self::Test => "test",
         }
     }
@@ -82,6 +87,7 @@ impl Measure {
         let value = match self {
             Self::Objective => point.objective,
             Self::GradientNorm => point.gradient_norm,
+            Self::Gap => point.gap,
             Self::Test => point.test,
         };
         value.map(|value| if value.is_finite() { value } else { f64::INFINITY })

@@ -18,7 +18,7 @@ pub enum Verdict {
     HoldsInPart,
     /// Methods that it ranks cannot be told apart.
     Tie,
-    /// The numbers agree with it only because the runs diverged.
+    /// The numbers agree with it only because runs diverged, or ended above their start.
     ByDivergence,
     /// No part of it holds.
     Fails,
@@ -65,7 +65,7 @@ pub(super) struct Ending<'a> {
     pub(super) name: &'a str,
     /// `None` if a run overflowed.
     pub(super) value: Option<Interval>,
-    /// Whether most of its runs diverged.
+    /// Whether most of its runs diverged, or its objective ended clearly above its start.
     pub(super) ran_away: bool,
 }
 
@@ -78,7 +78,7 @@ impl Ending<'_> {
 impl fmt::Display for Ending<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let value = self.value.map_or("overflowed".into(), |all| digits(all.mean, all.precision()));
-        write!(formatter, "{} {value}{}", self.name, if self.ran_away { " (diverged)" } else { "" })
+        write!(formatter, "{} {value}{}", self.name, if self.ran_away { " (ran away)" } else { "" })
     }
 }
 
@@ -94,7 +94,11 @@ impl<'a> Judge<'a> {
                 move |Standing { name, runs, diverged, .. }| Ending {
                     name,
                     value: race.interval(measure, runs.iter()),
-                    ran_away: 2 * diverged > runs.len(),
+                    ran_away: 2 * diverged > runs.len()
+                        || race
+                            .interval(Measure::Objective, runs.iter())
+                            .zip(race.start(Measure::Objective))
+                            .is_some_and(|(end, start)| end.low > start),
                 },
             )
         };
@@ -123,9 +127,10 @@ impl<'a> Judge<'a> {
 fn order(better: &[Ending], worse: &[Ending]) -> Verdict {
     let pairs = || better.iter().flat_map(|a| worse.iter().map(move |b| (a, b)));
     let wins = || pairs().filter(|(a, b)| a.is_below(b));
-    if pairs().all(|(a, b)| !a.is_below(b) && !b.is_below(a)) {
+    let never_loses = pairs().all(|(a, b)| !b.is_below(a));
+    if never_loses && wins().count() == 0 {
         Verdict::Tie
-    } else if wins().count() > 0 && wins().all(|(winner, _)| winner.ran_away) {
+    } else if never_loses && wins().all(|(winner, _)| winner.ran_away) {
         Verdict::ByDivergence
     } else {
         Verdict::of(pairs().map(|(a, b)| a.is_below(b) && !a.ran_away))
@@ -157,7 +162,8 @@ mod tests {
     #[case(&[1.0, 4.0], &[5.0], Verdict::HoldsInPart)]
     #[case(&[1.0, -1.0], &[5.0], Verdict::HoldsInPart)]
     #[case(&[4.0], &[5.0, 3.0], Verdict::Tie)]
-    #[case(&[-1.0, 9.0], &[5.0], Verdict::ByDivergence)]
+    #[case(&[-1.0, 5.0], &[5.0], Verdict::ByDivergence)]
+    #[case(&[-1.0, 9.0], &[5.0], Verdict::Fails)]
     #[case(&[9.0, 5.0], &[5.0], Verdict::Fails)]
     #[case(&[f64::NEG_INFINITY], &[5.0], Verdict::Fails)]
     fn a_verdict_follows_from_the_intervals(

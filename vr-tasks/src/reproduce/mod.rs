@@ -36,7 +36,8 @@ use crate::{Control, TaskError};
 const SOURCES: &str = "The thesis is Liang Zhang, Variance Reduction for Non-Convex Stochastic \
     Optimization (ETH Zürich, 2021). The SVRG paper is Hannah, Liu, O'Connor and Yin, Breaking the \
     Span Assumption Yields Fast Finite-Sum Minimization (2018). Claims are paraphrased. One method \
-    is better than another only if its 95% confidence interval lies wholly below the other's.";
+    is better than another only if its 95% confidence interval lies wholly below the other's. \
+    A method ran away if its objective ended clearly above its start.";
 
 /// One experiment.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -168,7 +168,11 @@ impl Experiment {
                 &["STORM"],
                 &[LONGER_RUN],
             ),
-            loss.beats("The stated step is SGD's best.", &["SGD"], &[LONGER_STEP]),
+            loss.beats(
+                "SGD's step is tuned, so ten times that step is worse.",
+                &["SGD"],
+                &[LONGER_STEP],
+            ),
         ]);
         Ok(self.stated.finding(part.name(), races, claims))
     }

@@ -111,21 +111,16 @@ fn others_find_other_points(races: &[Comparison]) -> Claim {
     let elsewhere =
         pairs.filter(|(excess, norm)| norm.is_below(&sgd_gradient) && sgd_excess.is_below(excess));
     let elsewhere = Vec::from_iter(elsewhere.map(|(excess, _)| excess));
-    let stays =
-        Vec::from_iter(elsewhere.iter().map(|at| at.value.is_some_and(|at| at.low <= first)));
-    let (measured, verdict) = match (
-        elsewhere.is_empty(),
-        stays.iter().filter(|&&stays| stays).count(),
-    ) {
-        (true, _) => (
+    let first = digits(first, 2);
+    let (measured, verdict) = match elsewhere.iter().filter(|at| !at.ran_away).count() {
+        _ if elsewhere.is_empty() => (
             "None has both a smaller gradient and a higher objective than SGD.".into(),
             Verdict::Fails,
         ),
-        (false, staying) => (
+        staying => (
             format!(
-                "Final excess of those with a smaller gradient and a higher objective than SGD: {}. It was {} at the start.",
-                listed(&elsewhere),
-                digits(first, 2)
+                "Final excess of those with a smaller gradient and a higher objective than SGD: {}, from {first} at the start.",
+                listed(&elsewhere)
             ),
             match staying {
                 0 => Verdict::ByDivergence,

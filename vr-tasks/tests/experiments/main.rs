@@ -25,6 +25,7 @@ fn scripted<'a>(
             seconds: samples as f64,
             objective: Some(objective),
             gradient_norm: None,
+            gap: None,
             test: None,
         };
         let points = vec![at(0, 1000.0), at(1, 999.0), at(100, end(trial))];

@@ -20,7 +20,7 @@ fn markup_and_formulas_stay_text() {
         assert!(text.contains("&lt;b&gt;&amp;"));
         assert!(["<b>", "<i>", "<script", "\u{1b}"].iter().all(|markup| !text.contains(markup)));
     }
-    assert!(read("traces.csv").contains("\n'=SUM(A1),2,budget,100,100,100.0,-2.5,,\n"));
+    assert!(read("traces.csv").contains("\n'=SUM(A1),2,budget,100,100,100.0,-2.5,,,\n"));
     assert!(read("ranking.csv").contains(",'=SUM(A1),"));
     assert!(!comparison.to_string().contains('\u{1b}'));
 }

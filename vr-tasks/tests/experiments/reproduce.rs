@@ -16,13 +16,8 @@ fn the_small_gradients_of_the_toy_are_divergence() {
     let [smallest, _, all_better, sgd_converges, other_points] = verdicts(&finding)[..] else {
         panic!()
     };
-    assert_eq!(
-        [smallest, all_better, other_points],
-        [Verdict::ByDivergence; 3],
-        "{:#?}",
-        finding.claims
-    );
-    assert_eq!(sgd_converges, Verdict::Holds);
+    assert_eq!([smallest, other_points], [Verdict::ByDivergence; 2], "{:#?}", finding.claims);
+    assert_eq!((sgd_converges, all_better), (Verdict::Holds, Verdict::Fails));
     assert_eq!(finding.comparisons[0].standings[0].name, "SGD");
 }
 

@@ -86,6 +86,7 @@ impl Comparison {
                 if standing.diverged > 0 { diverged } else { String::new() },
                 spell(standing.objective),
                 spell(standing.gradient_norm),
+                spell(standing.gap),
                 spell(standing.test),
                 digits(standing.seconds, 2),
                 standing.ties.join(", "),
@@ -102,7 +103,7 @@ impl Comparison {
 
     fn ranking_sheet(&self) -> Table {
         let objective = if self.optimum.is_some() { "excess" } else { "objective" };
-        let ends = [objective, "gradient_norm", "test"]
+        let ends = [objective, "gradient_norm", "gap", "test"]
             .map(|name| ["", "_low", "_high"].map(|end| format!("{name}{end}")));
         let header =
             ["rank", "method", "step", "momentum", "diverged", "seconds"].map(String::from);
@@ -111,7 +112,7 @@ impl Comparison {
             let mut row =
                 vec![rank.to_string(), name.clone(), exact(setting.step), exact(setting.momentum)];
             row.extend([diverged.to_string(), exact(Some(*seconds))]);
-            for interval in [standing.objective, standing.gradient_norm, standing.test] {
+            for interval in standing.intervals() {
                 let ends =
                     interval.map_or([None; 3], |all| [all.mean, all.low, all.high].map(Some));
                 row.extend(ends.map(exact));
@@ -129,12 +130,14 @@ impl Comparison {
                     let names = [name.clone(), seed.to_string(), status.to_string()];
                     let counts = [at.samples, at.gradients].map(|count| count.to_string());
                     let values =
-                        [Some(at.seconds), at.objective, at.gradient_norm, at.test].map(exact);
+                        [Some(at.seconds), at.objective, at.gradient_norm, at.gap, at.test]
+                            .map(exact);
                     [&names[..], &counts, &values].concat()
                 }));
             }
         }
-        let header = "method seed status samples gradients seconds objective gradient_norm test";
+        let header =
+            "method seed status samples gradients seconds objective gradient_norm gap test";
         Table::new(header.split(' '), rows)
     }
 
@@ -161,7 +164,8 @@ impl Comparison {
                 let points = || standing.runs.iter().filter_map(|run| run.at(mark));
                 let [_, x, _] = quartiles(points().map(|point| cost.of(point)).collect())?;
                 let values = points().filter_map(|point| self.value(measure, point));
-                Some((x, quartiles(values.collect())?)).filter(|_| x > 0.0)
+                Some((x, quartiles(values.collect())?))
+                    .filter(|_| points().any(|point| point.samples > 0) && x > 0.0)
             };
             let mut points: Vec<_> =
                 self.protocol.final_marks().into_iter().filter_map(band).collect();

@@ -114,7 +114,7 @@ impl Interval {
     /// The digits at which its ends differ from its mean, within reason.
     pub(crate) fn precision(&self) -> usize {
         let width = self.high - self.low;
-        let needed = (self.mean.abs() / width).log10().ceil() + 1.0;
+        let needed = (3.0 * self.mean.abs() / width).log10().ceil() + 1.0;
         let most = if self.mean.abs() < 1e-3 { 3.0 } else { 7.0 };
         needed.max(2.0).min(most) as usize
     }

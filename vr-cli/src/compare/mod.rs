@@ -1,5 +1,7 @@
 //! `vr compare`.
 
+mod jobs;
+
 use std::error::Error;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,8 +11,9 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use vr_models::Float;
 use vr_tasks::compare::{Comparison, Contender, Report, Study};
-use vr_tasks::{Control, Geometry, Settings, TaskError, check_output, write_atomically};
+use vr_tasks::{Control, Geometry, Settings, check_output, write_atomically};
 
+use self::jobs::JobFlags;
 use crate::Outcome;
 use crate::console::{self, say};
 use crate::data_flags::{TestFlags, TrainingFlags};
@@ -25,6 +28,7 @@ const DATA: &str = "A data file as for `vr fit`, or the .toml file of an earlier
 const EXAMPLES: &str = "Examples:
   vr compare --output report
   vr compare train.svm --test test.svm --methods sgd,sarah,saga --passes 30 --output report
+  vr compare train.svm --job robust --divergence kl --l2 1e-3
   vr compare report/experiment.toml";
 
 /// Tune several methods on one problem, rank them over fresh seeds, and plot them
@@ -40,6 +44,8 @@ pub struct Compare {
     #[command(flatten)]
     objective: ObjectiveFlags,
     #[command(flatten)]
+    job: JobFlags,
+    #[command(flatten)]
     race: RaceFlags,
     #[command(flatten)]
     output: ReportFlags,
@@ -48,7 +54,8 @@ pub struct Compare {
 #[derive(Args)]
 #[command(next_help_heading = "Experiment")]
 struct RaceFlags {
-    /// Methods of `vr fit` [default: the seven recursive ones]
+    /// Methods of `vr fit`, or solvers of another job such as sgda,alg3,alg3:storm [default: the
+    /// seven recursive methods, or the job's solvers]
     #[arg(long, value_delimiter = ',')]
     methods: Vec<Contender>,
     /// Each run's budget, in passes over the rows [default: 20; 10 for a network or the built-in problem]
@@ -69,7 +76,7 @@ struct RaceFlags {
     /// α for every method that has a step [default: tuned]
     #[arg(long)]
     step: Option<f64>,
-    /// η for STORM and New 2 [default: tuned]
+    /// η for STORM, New 2 and SCGD [default: tuned]
     #[arg(long)]
     momentum: Option<f64>,
     /// S for every method that has a batch [default: each method's own]
@@ -135,12 +142,12 @@ impl Recorded<Compare> {
 
     /// `source` is the file that the flags came from.
     fn run_beside(&self, source: Option<&Path>, interrupt: &Interrupt) -> Outcome {
-        let Compare { data, test, race, output, .. } = &self.flags;
+        let Compare { data, test, job, race, output, .. } = &self.flags;
         let study = self.study();
         study.check()?;
         if let Some(folder) = &output.output {
             let files = data.paths().filter(|_| self.has("data"));
-            let inputs = Vec::from_iter(files.chain(test.paths()).chain(source));
+            let inputs = Vec::from_iter(files.chain(test.paths()).chain(job.paths()).chain(source));
             Report::check_folder(folder, &inputs)?;
             check_output(&folder.join(EXPERIMENT), &inputs)?;
         }
@@ -176,21 +183,14 @@ impl Recorded<Compare> {
         study: &Study,
         interrupt: &Interrupt,
     ) -> Result<Comparison, Box<dyn Error>> {
-        let Compare { data: file, test, .. } = &self.flags;
-        if !self.has("data") {
-            if let Some(flag) = self.first_under("Data") {
-                return Err(format!("--{flag} needs a data file").into());
-            }
-            return Ok(study.builtin::<F>(&mut control(interrupt))?);
+        let Compare { data, test, job, .. } = &self.flags;
+        job.check(|id| self.has(id))?;
+        if self.has("data") {
+            return job.compare::<F>(study, (data, test), interrupt);
         }
-        let data = file.read::<F>()?;
-        let test = test.read(file, &data.schema)?;
-        let training = vr_tasks::Training {
-            features: data.features,
-            targets: data.targets.as_ref().ok_or(TaskError::NoTargets)?,
-            weights: data.weights.as_deref(),
-            schema: &data.schema,
-        };
-        Ok(study.fit(training, test, &mut control(interrupt))?)
+        match self.first_under("Data").or(job.is_nested().then(|| "job".into())) {
+            Some(flag) => Err(format!("--{flag} needs a data file").into()),
+            None => Ok(study.builtin::<F>(&mut control(interrupt))?),
+        }
     }
 }
