@@ -53,6 +53,35 @@ fn an_experiment_runs_again_from_anywhere_to_the_same_numbers(#[case] flags: &st
     assert_eq!(text(&folder, "a/experiment.toml"), text(&elsewhere, "b/experiment.toml"));
 }
 
+#[rstest]
+#[case("auc two.csv --test two.csv", "SGDA", "gap")]
+#[case("robust three.csv --test three.csv", "Alg. 3 with STORM", "gap")]
+#[case("robust line.csv --divergence kl --rho 5", "SCGD", "gap")]
+#[case("portfolio line.csv --input returns --holdings none", "Alg. 4", "gap")]
+#[case("tune two.csv --test two.csv", "SABA", "gradient_norm")]
+#[case("clean line.csv --validation line.csv", "Alg. 2 with STORM", "gradient_norm")]
+fn a_nested_job_races_its_solvers_from_one_start(
+    #[case] job: &str,
+    #[case] solver: &str,
+    #[case] certificate: &str,
+) {
+    let folder = Folder::new();
+    let line = format!("compare --job {job} --passes 30 --trials 5 --seeds 2 --json --output a");
+    let results = folder.run(&line).exits(0).json();
+    let standing = standings(&results).iter().find(|standing| standing["name"] == solver).unwrap();
+    assert!(standing["step"].is_f64() && standing[certificate]["mean"].is_f64(), "{standing}");
+    assert_eq!(standing["test"].is_object(), job.contains("--test"));
+
+    let rows = traces(&folder, "a");
+    let objective = |row: &String| row.split(',').nth(5).unwrap().parse::<f64>().unwrap();
+    let starts = rows
+        .iter()
+        .filter(|row| row.starts_with(|c| c != 'a') && row.split(',').nth(3) == Some("0"));
+    let starts = Vec::from_iter(starts.map(objective));
+    crate::assert_close(&starts, &vec![starts[0]; starts.len()], 1e-6);
+    assert!(rows[1..].iter().map(objective).any(|later| later < starts[0] - 1e-6));
+}
+
 #[test]
 fn a_written_experiment_finds_files_beside_itself_and_yields_to_flags() {
     let folder = Folder::new();
@@ -91,6 +120,11 @@ fn names_with_markup_stay_text() {
 #[case("compare --methods adam", "\"adam\" is not")]
 #[case("compare --target y", "--target needs a data file")]
 #[case("compare two.csv --methods alg3", "the solver alg3 does not apply to a fit")]
+#[case("compare two.csv --job auc --methods saba", "SABA: ")]
+#[case("compare two.csv --job auc --l1 1", "does not apply to AUC")]
+#[case("compare two.csv --rho 1", "--rho does not apply to --job fit")]
+#[case("compare two.csv --job clean", "--job clean needs --validation")]
+#[case("compare --job auc", "--job needs a data file")]
 #[case("compare two.csv --step -1", "the step must be positive")]
 #[case("compare two.csv --output line.csv", "line.csv: ")]
 #[case("compare traces.csv --output .", "would overwrite traces.csv")]

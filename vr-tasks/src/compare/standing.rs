@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::trace::{Cost, Measure};
+use super::interval::quartiles;
+use super::trace::Measure;
 use super::{Interval, Optimum, Point, Protocol, Setting, Trace, Tried};
 
 /// One method's result. Its intervals are over the final runs that did not diverge.
@@ -30,7 +31,7 @@ pub struct Standing {
     pub gap: Option<Interval>,
     /// The final error on held-out data.
     pub test: Option<Interval>,
-    /// The mean time of a run.
+    /// The median time of a run.
     pub seconds: f64,
     /// What tuning tried, in order.
     #[serde(skip)]
@@ -79,8 +80,8 @@ impl Comparison {
                 Measure::ALL.map(|measure| self.interval(measure, sound()));
             standing.diverged = standing.runs.len() - sound().count();
             let ends = standing.runs.iter().filter_map(|run| run.points.last());
-            standing.seconds =
-                ends.map(|end| Cost::Seconds.of(end)).sum::<f64>() / standing.runs.len() as f64;
+            let seconds = quartiles(ends.map(|end| end.seconds).collect());
+            standing.seconds = seconds.map_or(0.0, |[_, median, _]| median);
         }
         let mean = |standing: &Standing| standing.objective.map_or(f64::INFINITY, |all| all.mean);
         standings.sort_by(|a, b| a.diverged.cmp(&b.diverged).then(mean(a).total_cmp(&mean(b))));

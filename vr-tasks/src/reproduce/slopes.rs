@@ -121,7 +121,8 @@ pub(super) fn run(options: &Reproduction, control: &mut Control) -> Result<Findi
             }));
         }
     }
-    curves.extend([guide(&curves[0], 4), guide(&curves[3], 3)]);
+    let most = found.iter().flatten().map(|(gradients, _)| *gradients).fold(0.0, f64::max);
+    curves.extend([guide(&curves[0], 4, most), guide(&curves[3], 3, most)]);
     let name = Part::Slopes.name().to_owned();
     let figure = Figure {
         name: name.clone(),
@@ -145,13 +146,11 @@ pub(super) fn run(options: &Reproduction, control: &mut Control) -> Result<Findi
     Ok(Finding { name, title: TITLE.into(), claims, comparisons: Vec::new(), report })
 }
 
-/// A line of N ∝ ε^−`power`, a little below `curve`.
-fn guide(curve: &Curve, power: u8) -> Curve {
+/// A line of N ∝ ε^−`power`, from the first point of `curve` to the `last` N.
+fn guide(curve: &Curve, power: u8, last: f64) -> Curve {
     let (first, [_, accuracy, _]) = curve.points[0];
-    let at = |&(work, _): &(f64, _)| {
-        (work, 0.85 * accuracy * (first / work).powf(f64::from(power).recip()))
-    };
-    Curve::predicted(&format!("p = {power}"), curve.style, curve.points.iter().map(at))
+    let at = |work: f64| (work, accuracy * (first / work).powf(f64::from(power).recip()));
+    Curve::predicted(&format!("p = {power}"), curve.style, [first, last].into_iter().map(at))
 }
 
 fn claim(statement: &str, exponents: &[(&str, Interval)], predicted: f64) -> Claim {

@@ -57,8 +57,10 @@ impl Axis {
                 .map(|(digit, power)| (f64::from(digit).log10() + f64::from(power), digit, power));
             placed.filter(|(at, ..)| (low..=high).contains(at)).collect::<Vec<_>>()
         };
-        let mut choices = [&[1][..], &[1, 3], &[1, 2, 5]].into_iter().map(multiples);
-        let Some(ticks) = choices.find(|ticks| ticks.len() >= 3 || high - low >= 2.0) else {
+        let finer = [&[1, 3][..], &[1, 2, 5], &[1, 2, 3, 5, 7]].into_iter().map(multiples);
+        let decades = Some(multiples(&[1])).filter(|ticks| ticks.len() >= 3);
+        let Some(ticks) = decades.into_iter().chain(finer.filter(|ticks| ticks.len() >= 4)).next()
+        else {
             return self.round_ticks(10_f64.powf(low), 10_f64.powf(high));
         };
         let is_plain = ticks.iter().all(|(.., power)| (-3..=3).contains(power));

@@ -56,9 +56,14 @@ impl Comparison {
             intervals overlap, and a rank counts only the methods that are clearly better."
             .to_owned();
         if let Some(best) = self.optimum {
-            let (value, error) = (digits(best.value, 10), digits(best.error, 2));
-            key +=
-                &format!(" The optimum is {value}, and an excess below {error} counts as {error}.");
+            key += &format!(" The optimum is {}.", digits(best.value, 10));
+            let mut ends = self.standings.iter().filter_map(|standing| standing.objective);
+            if ends.any(|end| end.low < 2.0 * best.error) {
+                key += &format!(
+                    " No excess counts as less than its error, {}.",
+                    digits(best.error, 3)
+                );
+            }
         }
         if self.standings.iter().any(|standing| standing.diverged > 0) {
             key += " Diverged runs are left out of the means.";
