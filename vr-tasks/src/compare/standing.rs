@@ -11,8 +11,8 @@ use super::{Interval, Optimum, Point, Protocol, Setting, Trace, Tried};
 pub struct Standing {
     /// The method.
     pub name: String,
-    /// One more than the number of methods that are clearly better: they diverged less often,
-    /// or their objective's interval lies wholly below this one's.
+    /// Its place, or that of the first of a group whose members all tie with that first. A method
+    /// is clearly better if it diverged less often, or its objective's interval lies wholly below.
     pub rank: usize,
     /// The methods that are neither clearly better nor clearly worse.
     pub ties: Vec<String>,
@@ -85,16 +85,16 @@ impl Comparison {
         }
         let mean = |standing: &Standing| standing.objective.map_or(f64::INFINITY, |all| all.mean);
         standings.sort_by(|a, b| a.diverged.cmp(&b.diverged).then(mean(a).total_cmp(&mean(b))));
+        let mut leader = 0;
         for at in 0..standings.len() {
             let own = &standings[at];
-            let rank = 1 + standings.iter().filter(|other| other.beats(own)).count();
+            leader = if standings[leader].beats(own) { at } else { leader };
             let is_tied = |other: &&Standing| {
                 other.entry != own.entry && !other.beats(own) && !own.beats(other)
             };
             let ties = standings.iter().filter(is_tied).map(|other| other.name.clone()).collect();
-            (standings[at].rank, standings[at].ties) = (rank, ties);
+            (standings[at].rank, standings[at].ties) = (leader + 1, ties);
         }
-        standings.sort_by_key(|standing| standing.rank);
         Self { standings, ..self }
     }
 

@@ -22,9 +22,9 @@ const CHARACTER: i32 = 7 * ZOOM;
 /// The markers on a long curve.
 const MARKERS: usize = 5;
 
-/// Okabe and Ito's colours without their yellow, and then four of Paul Tol's. Each has a marker
+/// Okabe and Ito's colours without their yellow, and then five of Paul Tol's. Each has a marker
 /// of its own: its corners, the turn of the first, and whether it is filled.
-const STYLES: [(RGBColor, (u32, f64, bool)); 11] = [
+const STYLES: [(RGBColor, (u32, f64, bool)); 12] = [
     (RGBColor(0x00, 0x00, 0x00), (16, 0.0, true)),
     (RGBColor(0xE6, 0x9F, 0x00), (4, 0.125, true)),
     (RGBColor(0x56, 0xB4, 0xE9), (3, 0.0, true)),
@@ -36,6 +36,7 @@ const STYLES: [(RGBColor, (u32, f64, bool)); 11] = [
     (RGBColor(0x99, 0x99, 0x33), (4, 0.0, false)),
     (RGBColor(0x88, 0x22, 0x55), (3, 0.5, false)),
     (RGBColor(0x88, 0x88, 0x88), (5, 0.0, true)),
+    (RGBColor(0x44, 0xAA, 0x99), (5, 0.0, false)),
 ];
 
 #[derive(Debug, Clone)]

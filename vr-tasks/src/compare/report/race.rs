@@ -53,7 +53,7 @@ impl Comparison {
 
     pub(crate) fn key(&self) -> String {
         let mut key = "Means with 95% confidence intervals. Two methods tie if their objectives' \
-            intervals overlap, and a rank counts only the methods that are clearly better."
+            intervals overlap, and a method shares the rank of the first of a group if it ties with that one."
             .to_owned();
         if let Some(best) = self.optimum {
             key += &format!(" The optimum is {}.", digits(best.value, 10));
