@@ -8,7 +8,7 @@
 //! // The mean of ½(x − i)², for i below 100.
 //! let problem = || {
 //!     let sum = FiniteSum::new(100, |x, i, mut gradient| gradient[0] = x[0] - i as f64);
-//!     Problem::new(sum.with_loss(|x, i| 0.5 * (x[0] - i as f64).powi(2)))
+//!     Problem::new(sum.with_loss(|x, i| 0.5 * f64::powi(x[0] - i as f64, 2)))
 //! };
 //! let methods = [Method::sgd(), Method::sarah()];
 //! let comparison = compare(problem, &[0.0], &methods, &Protocol::new(2000))?;

@@ -108,7 +108,7 @@ impl From<f64> for Optimum {
 /// let centre = Setting { step: Some(0.1), momentum: None };
 /// let saga = Entrant::new("SAGA", centre, |trial| {
 ///     let sum = FiniteSum::new(3, |x, i, mut g| g[0] = x[0] - i as f64)
-///         .with_loss(|x, i| 0.5 * (x[0] - i as f64).powi(2));
+///         .with_loss(|x, i| 0.5 * f64::powi(x[0] - i as f64, 2));
 ///     let (mut problem, step) = (Problem::new(sum), trial.setting.step.unwrap_or(0.3));
 ///     trial.run(AverageGradient::saga(&mut problem, &[9.0], step, trial.seed)?, &mut problem)
 /// });
