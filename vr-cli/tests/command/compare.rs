@@ -102,6 +102,14 @@ fn a_diverged_method_stops_nothing() {
     assert_eq!(diverged, [0, 10]);
 }
 
+#[test]
+fn the_report_states_what_was_fixed_and_who_never_moved() {
+    let line = "compare line.csv --methods sgd,auto --step 0.5 --batch 100000";
+    let ran = Folder::new().run(line).exits(0);
+    let words = Vec::from_iter(ran.out.split_whitespace()).join(" ");
+    assert!(words.contains("step 0.5, batch 100000.") && words.contains("SGD took no step"));
+}
+
 #[cfg(unix)]
 #[test]
 fn names_with_markup_stay_text() {

@@ -33,12 +33,13 @@ impl Interval {
         reach.is_finite().then_some(Self { mean, low: mean - reach, high: mean + reach })
     }
 
-    /// The geometric mean, which suits errors that differ by orders of magnitude. A zero counts
-    /// as the least of the others.
+    /// The geometric mean, which suits errors that differ by orders of magnitude. One zero would
+    /// hide all the others, so then it is the arithmetic mean.
     pub(crate) fn geometric(values: &[f64]) -> Option<Self> {
-        let positive = values.iter().copied().filter(|&value| value > 0.0);
-        let Some(least) = positive.reduce(f64::min) else { return Self::of(values) };
-        let logarithms: Vec<_> = values.iter().map(|value| value.max(least).ln()).collect();
+        if values.iter().any(|&value| value <= 0.0) {
+            return Self::of(values);
+        }
+        let logarithms: Vec<_> = values.iter().map(|value| value.ln()).collect();
         let Self { mean, low, high } = Self::of(&logarithms)?;
         Some(Self { mean: mean.exp(), low: low.exp(), high: high.exp() })
     }

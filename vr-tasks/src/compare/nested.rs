@@ -5,6 +5,7 @@ use vr_datasets::{Dataset, Returns, Scaler};
 use vr_matrix::Matrix;
 use vr_models::Float;
 
+use super::report::table::digits;
 use super::study::{Job, described, settled, test_error, test_name};
 use super::{Comparison, Optimum, Point, Protocol, Race, Study};
 use crate::bilevel::holdout;
@@ -63,8 +64,7 @@ impl Study {
                 .map(|found| (found.report, found.model))
         };
         let usual = if adversary.divergence == Divergence::Kl { COMPOSITIONAL } else { MINIMAX };
-        let rho = adversary.rho.map(|rho| format!(" at ρ = {rho}")).unwrap_or_default();
-        let kind = format!("robust training against {}{rho}", adversary.divergence);
+        let kind = format!("robust training against {}", adversary.divergence);
         self.race::<F>(self.on_rows(&kind, usual, (data, test), &solve)?, control)
     }
 
@@ -175,8 +175,10 @@ impl Study {
         if job.test.is_some() {
             protocol = Protocol { marks: MARKS_WITH_TEST, ..protocol };
         }
+        let rho = model.as_ref().and_then(|model| model.training["rho"].as_f64());
+        let price = rho.map(|rho| format!(" at ρ = {}", digits(rho, 3))).unwrap_or_default();
         let race = Race {
-            notes: vec![described(&job.kind, job.shape, &settings)],
+            notes: vec![described(&format!("{}{price}", job.kind), job.shape, &settings)],
             optimum: value.map(|value| Optimum::of::<F>(value, report.gap)),
             test_name: if job.ranks {
                 "test 1 − AUC"

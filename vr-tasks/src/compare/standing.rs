@@ -6,6 +6,9 @@ use super::interval::quartiles;
 use super::trace::Measure;
 use super::{Interval, Optimum, Point, Protocol, Setting, Trace, Tried};
 
+/// A reference solution may miss the optimum by this share of the first excess.
+const SLIGHT: f64 = 1e-9;
+
 /// One method's result. Its intervals are over the final runs that did not diverge.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Standing {
@@ -53,7 +56,7 @@ pub struct Comparison {
     pub notes: Vec<String>,
     /// The rules of the race.
     pub protocol: Protocol,
-    /// The least objective, if it is known and no run went below it.
+    /// The least objective, if it is known and no run went clearly below it.
     pub optimum: Option<Optimum>,
     /// What [`Standing::test`] measures.
     pub test_name: String,
@@ -64,15 +67,7 @@ pub struct Comparison {
 impl Comparison {
     /// Fills in each standing from its runs, and sorts them.
     pub(super) fn ranked(mut self) -> Self {
-        let runs = self.standings.iter().flat_map(|standing| &standing.runs);
-        let objectives = runs.flat_map(|run| &run.points).filter_map(|point| point.objective);
-        let least = objectives.fold(f64::INFINITY, f64::min);
-        if self.optimum.take_if(|best| least < best.value - best.error).is_some() {
-            let note =
-                "Some runs went below the reference solution, so the objective is given as it is.";
-            self.notes.push(note.into());
-        }
-
+        self.revise_optimum();
         let mut standings = std::mem::take(&mut self.standings);
         for standing in &mut standings {
             let sound = || standing.runs.iter().filter(|run| !run.diverged());
@@ -96,6 +91,24 @@ impl Comparison {
             (standings[at].rank, standings[at].ties) = (leader + 1, ties);
         }
         Self { standings, ..self }
+    }
+
+    /// An optimum that a run went below is corrected, or dropped if it was far off.
+    fn revise_optimum(&mut self) {
+        let runs = self.standings.iter().flat_map(|standing| &standing.runs);
+        let objectives = runs.flat_map(|run| &run.points).filter_map(|point| point.objective);
+        let least = objectives.fold(f64::INFINITY, f64::min);
+        let Some(best) = self.optimum.filter(|best| least < best.value - best.error) else {
+            return;
+        };
+        let error = best.value - least;
+        let is_slight = self.start(Measure::Objective).is_some_and(|first| error <= SLIGHT * first);
+        self.optimum = is_slight.then_some(Optimum { value: least, error });
+        if !is_slight {
+            let note =
+                "Some runs went below the reference solution, so the objective is given as it is.";
+            self.notes.push(note.into());
+        }
     }
 
     /// A measure as tables and figures give it.

@@ -227,7 +227,7 @@ pub(super) fn settled(settings: &Settings, model: &Model) -> Settings {
     Settings { loss_scale, l2, l1, cv: None, ..settings.clone() }
 }
 
-/// A sentence about a problem of this `kind`.
+/// A sentence about a problem of this `kind`, and one about what its methods may not choose.
 pub(super) fn described(
     kind: &str,
     (rows, columns): (usize, usize),
@@ -248,9 +248,24 @@ pub(super) fn described(
     let [rows, columns] = [rows, columns].map(|count| grouped(count as u64));
     let colon = if parts.is_empty() { "" } else { ": " };
     format!(
-        "The problem is {kind}, on {rows} rows of {columns} columns{colon}{}.",
-        parts.join(", ")
+        "The problem is {kind}, on {rows} rows of {columns} columns{colon}{}.{}",
+        parts.join(", "),
+        fixed(settings)
     )
+}
+
+fn fixed(Settings { step, momentum, batch, geometry, .. }: &Settings) -> String {
+    let parts = [
+        step.map(|step| format!("step {step:?}")),
+        momentum.map(|momentum| format!("momentum {momentum:?}")),
+        batch.map(|batch| format!("batch {batch}")),
+        geometry.map(|geometry| format!("geometry {geometry}")),
+    ];
+    let parts = Vec::from_iter(parts.into_iter().flatten());
+    match parts.is_empty() {
+        true => String::new(),
+        false => format!(" Fixed for every method that has one: {}.", parts.join(", ")),
+    }
 }
 
 pub(super) fn test_name(model: &Model) -> &'static str {

@@ -171,7 +171,9 @@ fn claims([svrg, saga, sdca]: &[Vec<Rate>; 3]) -> Vec<Claim> {
         let [own, saga, sdca] = [svrg, saga, sdca].map(|rates| of(&rates[last]));
         let measured =
             format!("At n = {}: SVRG {own}, against SAGA {saga}, SDCA {sdca}.", svrg[last].terms);
-        claim(statement, measured, Verdict::of([saga, sdca].map(|other| own.is_below(&other))))
+        let is_tie = [saga, sdca].iter().all(|other| !own.is_below(other) && !other.is_below(&own));
+        let verdict = Verdict::of([saga, sdca].map(|other| own.is_below(&other)));
+        claim(statement, measured, if is_tie { Verdict::Tie } else { verdict })
     };
     let [first, end] = [&svrg[0], &svrg[last]];
     vec![

@@ -107,6 +107,7 @@ fn overlapping_intervals_tie_and_divergence_ranks_last() {
 
 #[rstest]
 #[case::reached(1.0, true)]
+#[case::slightly_beaten(1.0 + 1e-10, true)]
 #[case::beaten(1.5, false)]
 fn runs_at_the_optimum_tie_unless_it_is_none(#[case] optimum: f64, #[case] tie: bool) {
     let entrants = vec![scripted("a", FIXED, |_| 1.0), scripted("b", FIXED, |_| 1.0 + 1e-14)];

@@ -68,6 +68,12 @@ impl Comparison {
         if self.standings.iter().any(|standing| standing.diverged > 0) {
             key += " Diverged runs are left out of the means.";
         }
+        let is_idle = |run: &Trace| run.points.iter().all(|point| point.samples == 0);
+        let idle = self.standings.iter().filter(|standing| standing.runs.iter().all(is_idle));
+        let idle = Vec::from_iter(idle.map(|standing| standing.name.as_str()));
+        if !idle.is_empty() {
+            key += &format!(" {} took no step within the budget.", idle.join(", "));
+        }
         if self.standings.iter().any(|standing| standing.at_edge) {
             key += " A * marks a setting that stayed at the edge of its widened grid.";
         }
