@@ -13,6 +13,8 @@ const PATIENCE: u32 = 8;
 const MOST_NEWTON_STEPS: u32 = 200;
 const MOST_PRODUCTS_PER_NEWTON_STEP: usize = 500;
 const MOST_BACKTRACKS: u32 = 40;
+/// A first-order correction of Φ is not to be trusted beyond this share of it.
+const MOST_CORRECTION: f64 = 0.1;
 
 /// The accurate solution of everything below one x.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -191,6 +193,16 @@ impl<F: Real> Solve<F> {
 
     pub(crate) fn accuracy(&self) -> f64 {
         self.accuracy
+    }
+
+    /// Asks a hundred times more of later solves, and says whether rounding error allows it.
+    pub(crate) fn refine(&mut self) -> bool {
+        let finer = 0.01 * self.accuracy;
+        let is_possible = finer >= F::epsilon().wide().powf(0.75).max(1e-8);
+        if is_possible {
+            self.accuracy = finer;
+        }
+        is_possible
     }
 
     pub(crate) fn result(&self) -> Option<Result<&Hypergradient<F>, Status>> {
@@ -384,8 +396,10 @@ impl<F: Real> Solve<F> {
         let mut product = Buffer::zeros(x.len());
         problem.add_cross_product(Point { x, y }, v, F::one(), &mut product);
         gradient.iter_mut().zip(&*product).for_each(|(total, more)| *total += more.wide());
-        *objective += correction;
-        let is_sound = objective.is_finite() && is_finite(gradient);
+        if correction.abs() <= MOST_CORRECTION * objective.abs() {
+            *objective += correction;
+        }
+        let is_sound = objective.is_finite() && correction.is_finite() && is_finite(gradient);
         if is_sound { Ok(Phase::Done(Ok(()))) } else { Err(Status::Diverged) }
     }
 

@@ -154,6 +154,12 @@ impl<F: Real, C: Schedule> BilevelSolver<F, C> {
         }
     }
 
+    /// Whether the implicit method has given up, because no step lowers Φ. That happens at a kink
+    /// of Φ, and where the tolerance is below rounding error.
+    pub fn is_stuck(&self) -> bool {
+        self.implicit.as_ref().is_some_and(Implicit::is_stuck)
+    }
+
     fn best(&self) -> Option<&crate::Hypergradient<F>> {
         self.implicit.as_ref()?.best.as_ref()
     }

@@ -8,6 +8,8 @@ use crate::{Bilevel, BilevelProblem, Hypergradient, Point, convert, dot};
 
 /// After this many failed trials in a row, no step is going to help.
 const MOST_FAILURES: u32 = 30;
+/// After this many, the best point's own error may be to blame, so it is solved for more finely.
+const DOUBT: u32 = 10;
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
 #[serde(bound = "")]
@@ -17,8 +19,19 @@ pub(crate) struct Implicit<F: Real> {
     failures: u32,
     /// Why the last trial had no hypergradient.
     fault: Option<Status>,
+    stage: Stage,
     /// Whether the last pass ended a trial.
     pub(crate) has_news: bool,
+}
+
+/// How accurately the best point is known.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
+enum Stage {
+    #[default]
+    Usual,
+    /// The present trial is the best point again.
+    Refining,
+    Refined,
 }
 
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
@@ -66,14 +79,26 @@ impl<F: Real> Implicit<F> {
     ) {
         self.has_news = solve.result().is_some();
         let Some(trial) = solve.result() else { return };
-        self.fault = trial.err();
-        let is_better = trial.is_ok_and(|trial| self.judge(problem, trial, solve.accuracy()));
+        // The finer accuracy was not asked for, so missing it is no fault.
+        self.fault = trial.err().filter(|_| self.stage == Stage::Usual);
+        let is_repeat = self.stage == Stage::Refining;
+        let is_better =
+            trial.is_ok_and(|trial| is_repeat || self.judge(problem, trial, solve.accuracy()));
+        if is_repeat {
+            (self.stage, self.lengths) = (Stage::Refined, Lengths::Unknown);
+        }
         self.failures = if is_better { 0 } else { self.failures + 1 };
         self.learn(problem, trial.ok(), is_better);
         if is_better {
             self.best = trial.ok().cloned();
         }
+        let is_in_doubt =
+            self.failures == DOUBT && self.stage == Stage::Usual && self.fault.is_none();
         match &self.best {
+            Some(best) if is_in_doubt && solve.refine() => {
+                self.stage = Stage::Refining;
+                solve.restart(Point { x: &best.x, y: &best.y }, &best.v);
+            }
             Some(best) => {
                 solve.restart(
                     Point { x: &self.lengths.propose(problem, best), y: &best.y },
