@@ -34,7 +34,7 @@ pub struct Clean {
     /// Adds (L2/2)‖w‖² [default: from the validation data]
     #[arg(long, help_heading = "Model")]
     l2: Option<f64>,
-    /// Write every suspect row here, as CSV. The first row of data is row 1
+    /// Write every suspect row here, as CSV. Rows count from 1, without header or blank lines
     #[arg(long, value_name = "PATH", help_heading = "Output")]
     suspects: Option<PathBuf>,
 }
@@ -85,7 +85,7 @@ fn summary(suspects: &[Suspect], rows: usize) -> String {
     let more =
         if suspects.len() > SHOWN { "; --suspects lists all, and the likeliest are" } else { "" };
     format!(
-        "{} of {rows} rows{more}{}",
+        "{} of {rows} rows (header and blank lines are not counted){more}{}",
         suspects.len(),
         String::from_iter(suspects.iter().take(SHOWN).map(line))
     )

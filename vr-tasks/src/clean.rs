@@ -12,13 +12,13 @@ use crate::bilevel::{self, Knobs, Part, Setup, Solved, validation_rows};
 use crate::job::Prepared;
 use crate::predict::best_class;
 use crate::statistics::Weighted;
-use crate::{Control, Model, Report, Settings, TaskError, Training};
+use crate::{Control, LossKind, Model, Report, Settings, TaskError, Training};
 
 /// Every weight starts here, and stays this far from 0 and 1.
 const FIRST_WEIGHT: f64 = 0.5;
 const MARGIN: f64 = 1e-4;
 const MOST_STIFFENING: f64 = 30.0;
-/// A measurement is suspect if it is this many robust deviations from its prediction.
+/// A measurement is suspect if it is this many deviations from its prediction.
 const DEVIATIONS: f64 = 3.0;
 
 /// The result of [`clean`].
@@ -34,7 +34,8 @@ pub struct Cleaned {
 }
 
 /// A training row whose weight is below ½, and whose target the model contradicts: it predicts
-/// another class, or a value more than three robust deviations away.
+/// another class, or a value more than three deviations away. Under Huber's loss the weight
+/// may be any, because a far-off row pulls no harder than a near one and may keep its weight.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Suspect {
     /// Its position among the training rows, from 0.
@@ -63,7 +64,7 @@ impl Settings {
 /// > argmin (1/n) Σ sᵢ ℓ(xᵢ·w + b, yᵢ) + (l2/2)‖w‖².
 ///
 /// The validation rows' targets must be trusted. The report's objective is the validation loss,
-/// and its tolerance is 0.01 by default.
+/// and its tolerance is 0.01 by default. The default loss of a regression is Huber's.
 ///
 /// ```
 /// use vr_datasets::generate::Generator;
@@ -85,7 +86,12 @@ pub fn clean<F: Float>(
 ) -> Result<Cleaned, TaskError> {
     let started = Instant::now();
     settings.check_clean()?;
-    let data = Prepared::new(data, settings, control)?;
+    let mut data = Prepared::new(data, settings, control)?;
+    if settings.loss.is_none() && data.loss == LossKind::Squared {
+        // Squared, one gross error would set the ridge and the tolerance, and outlast its weight.
+        data.loss = LossKind::Huber;
+        control.notice("cleaning uses huber instead, which gross errors cannot mislead");
+    }
     let validation = validation_rows(&data, validation)?;
     let parts =
         [data.rows.samples()?, validation.samples()?].map(|samples| Part { samples, rows: None });
@@ -144,6 +150,14 @@ fn choose_l2<F: Float>(
     Ok(Some(l2))
 }
 
+/// A regression's root mean squared error on the validation rows.
+fn trusted_error<F: Float>(setup: &Setup<F>, solved: &Solved<F>) -> f64 {
+    let samples = setup.parts[1].samples;
+    let scores = setup.architecture.scores(&solved.y, samples.matrix());
+    let residuals = scores.iter().zip(samples.targets()).map(|(&z, &y)| (z - y).wide());
+    residuals.enumerate().map(|(row, r)| samples.share(row) * r * r).sum::<f64>().sqrt()
+}
+
 fn find_suspects<F: Float>(
     data: &Prepared<F>,
     setup: &Setup<F>,
@@ -153,10 +167,12 @@ fn find_suspects<F: Float>(
         (&data.rows.targets, setup.architecture.scores(&solved.y, &data.rows.matrix));
     let deviation = data.classes.is_empty().then(|| {
         let residuals = scores.iter().zip(targets).map(|(&z, &y)| (z - y).wide());
-        Weighted::new(residuals, |_| 1.0).robust_deviation(0.0)
+        // Right targets may have long tails too, which only the trusted rows can show.
+        Weighted::new(residuals, |_| 1.0).robust_deviation(0.0).max(trusted_error(setup, solved))
     });
     let suspect = |(row, (scores, &y)): (usize, (&[F], &F))| {
-        let weight = Some(solved.x[row].wide()).filter(|&weight| weight < FIRST_WEIGHT)?;
+        let weight = Some(solved.x[row].wide())
+            .filter(|&weight| weight < FIRST_WEIGHT || data.loss == LossKind::Huber)?;
         let (label, predicted) = if let Some(deviation) = deviation {
             let is_far = (scores[0] - y).wide().abs() > DEVIATIONS * deviation;
             is_far.then(|| (y.to_string(), scores[0].to_string()))?

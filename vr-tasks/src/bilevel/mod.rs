@@ -180,7 +180,7 @@ impl<'a, F: Float> Setup<'a, F> {
         let mut problem = self.problem(self.parts, knobs, Some(bounds), control)?;
         let mut solver = BilevelSolver::new(&mut problem, &start, &self.start(), &settings)?;
         let tolerance = self.settings.tolerance.unwrap_or(TOLERANCE);
-        let budget = self.settings.passes.unwrap_or((4e7 / rows as f64).ceil().max(2e4));
+        let budget = self.settings.passes.unwrap_or((4e7 / rows as f64).ceil().clamp(2e4, 5e5));
         let mut limits = Limits::new(Budget::Passes(budget)).tolerance(tolerance);
         if tolerance > 0.0 {
             // Solving for the start here, and not in the first review, lets Ctrl-C cut it short.
@@ -191,7 +191,7 @@ impl<'a, F: Float> Setup<'a, F> {
             // A start that is already good has a first gradient that is hard to improve on.
             let span =
                 (start.len().max(1) as f64).sqrt() * (bounds.upper - bounds.lower).clamp(0.01, 1.0);
-            let negligible = NEGLIGIBLE * first.objective.unwrap_or(0.0) / span;
+            let negligible = NEGLIGIBLE * first.objective.unwrap_or(0.0).abs() / span;
             limits = limits.absolute_tolerance(tolerance * negligible);
         }
         if control.is_cancelled() {
@@ -209,6 +209,9 @@ impl<'a, F: Float> Setup<'a, F> {
         }
         if control.is_cancelled() && outcome.assessment.objective.is_none() {
             outcome.status = Status::Interrupted;
+        }
+        if outcome.status == Status::NotConverged && run.solver().is_stuck() {
+            control.notice("no step lowers the validation loss further; more passes will not help");
         }
         outcome.work.extra_gradients += self.extra_gradients;
         let method = match (first_name, run.solver().name()) {

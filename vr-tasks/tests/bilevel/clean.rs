@@ -33,7 +33,9 @@ fn the_suspects_are_the_corrupted_rows(
     let Cleaned { model, suspects, report } = cleaned(&data, &validation, &settings).unwrap();
     assert_eq!(report.status, Status::Converged);
     let right = suspects.iter().filter(|suspect| suspect.row % 4 == 0).count();
-    assert!(right >= 60 && right * 100 >= 80 * suspects.len(), "{right} of {}", suspects.len());
+    // SciPy's L-BFGS-B on exact hypergradients lists 74 or 75 of a regression's 75.
+    let least = if classes == 0 { 74 } else { 65 };
+    assert!(right >= least && right * 100 >= 80 * suspects.len(), "{right} of {}", suspects.len());
     assert!(
         suspects.is_sorted_by(|a, b| a.loss >= b.loss)
             && suspects[..10].iter().all(|top| top.row % 4 == 0)
@@ -48,13 +50,38 @@ fn the_suspects_are_the_corrupted_rows(
 }
 
 #[rstest]
+fn a_few_gross_errors_do_not_spoil_a_regression(#[values(1e3, 1e6)] error: f64) {
+    let [mut data, validation, test] = three_parts(small(), 0);
+    let best = metrics(&fitted(&data, &Settings::default()), &test).rmse.unwrap();
+    let wrong = [17, 130, 251];
+    for row in wrong {
+        data.targets.as_mut().unwrap().values[row] += error;
+    }
+    let Cleaned { model, suspects, .. } =
+        cleaned(&data, &validation, &Settings::default()).unwrap();
+    assert!(suspects[..3].iter().all(|suspect| wrong.contains(&suspect.row)), "{suspects:?}");
+    let found = metrics(&model.unwrap(), &test).rmse.unwrap();
+    assert!(found < 1.1 * best, "{found} against {best}");
+}
+
+#[test]
+fn a_long_tail_that_the_trusted_rows_share_is_not_suspect() {
+    let [mut data, mut validation, _] = three_parts(small(), 0);
+    for part in [&mut data, &mut validation] {
+        corrupt(part);
+    }
+    data.targets.as_mut().unwrap().values[17] += 100.0;
+    let suspects = cleaned(&data, &validation, &Settings::default()).unwrap().suspects;
+    assert_eq!(Vec::from_iter(suspects.iter().map(|suspect| suspect.row)), [17]);
+}
+
+#[rstest]
 fn the_model_is_a_fit_with_its_weights(#[values(0, 2, 3)] classes: usize) {
     let [mut data, validation, _] = three_parts(small(), classes);
     corrupt(&mut data);
-    let model = cleaned(&data, &validation, &Settings { l2: Some(0.01), ..Settings::default() })
-        .unwrap()
-        .model
-        .unwrap();
+    let loss = (classes == 0).then_some(LossKind::Squared);
+    let settings = Settings { l2: Some(0.01), loss, ..Settings::default() };
+    let model = cleaned(&data, &validation, &settings).unwrap().model.unwrap();
     // A fit divides by Σ s, and cleaning by n.
     let l2 = 0.01 * 300.0 / model.row_weights.iter().sum::<f64>();
     data.weights = Some(model.row_weights.clone());

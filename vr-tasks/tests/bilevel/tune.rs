@@ -6,16 +6,20 @@ use vr_tasks::{LossKind, Status};
 
 use super::*;
 
-#[test]
-fn the_penalty_of_one_column_has_its_closed_form() {
-    // w = 2/(1 + λ), and the validation row wants w = 1/2.
-    let one_row = |target| Dataset {
-        features: Dense::new(1, 1, vec![1.0]).unwrap().into(),
-        targets: Some(Targets::from_numbers(vec![target])),
+fn one_column(values: &[f64], targets: &[f64]) -> Dataset {
+    Dataset {
+        features: Dense::new(values.len(), 1, values.to_vec()).unwrap().into(),
+        targets: Some(Targets::from_numbers(targets.to_vec())),
         schema: vr_datasets::Schema::plain(1, false),
         weights: None,
         notices: Vec::new(),
-    };
+    }
+}
+
+#[test]
+fn the_penalty_of_one_column_has_its_closed_form() {
+    // w = 2/(1 + λ), and the validation row wants w = 1/2.
+    let one_row = |target| one_column(&[1.0], &[target]);
     let settings = Settings {
         loss: Some(LossKind::Squared),
         no_intercept: true,
@@ -38,6 +42,18 @@ fn the_penalty_of_one_column_has_its_closed_form() {
         assert!((model.penalties[0] - expected).abs() < 1e-4, "{:?}", model.penalties);
         assert!((model.layers[0].weights[0][0] - 2.0 / (1.0 + expected)).abs() < 1e-5);
     }
+}
+
+#[test]
+fn a_start_that_is_nearly_best_converges() {
+    let data = one_column(&[0.43242, 0.28983, -0.44182, -0.13648], &[0.0, 1.0, 1.0, 1.0]);
+    let values = [
+        0.6465, 0.03677, 0.77143, 2.28271, -0.95852, -0.76323, -0.96088, -0.61102, 0.98798,
+        -0.22662,
+    ];
+    let validation = one_column(&values, &[0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0]);
+    let report = tuned(&data, Some(&validation), &Settings::default()).unwrap().report;
+    assert_eq!(report.status, Status::Converged);
 }
 
 /// A penalty λ on a column is a penalty of 1 on that column over √λ.
