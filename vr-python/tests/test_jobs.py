@@ -139,3 +139,18 @@ def test_an_asset_without_prices_keeps_its_place_and_is_announced(prices):
     with pytest.warns(UserWarning, match="gold"):
         found = vropt.portfolio(prices.assign(gold=np.nan))
     assert found.weights.tolist() == [0, *vropt.portfolio(prices[["oil", "tin"]]).weights]
+
+
+def test_every_kind_of_date_orders_the_prices_and_is_no_asset():
+    prices = 100 * np.random.default_rng(0).normal(1.001, 0.01, (100, 3)).cumprod(axis=0)
+    expected = vropt.portfolio(prices).weights
+    frame, days = pd.DataFrame(prices), pd.date_range("2020", periods=100)
+    numbers = days.strftime("%Y%m%d").astype(int)
+    for dated in (
+        frame.assign(day=days.date),
+        frame.assign(day=days.to_period()),
+        frame.assign(Date=numbers),
+        frame.set_axis(numbers),
+        frame.set_axis(200001 + np.arange(100) // 12 * 100 + np.arange(100) % 12).reset_index(),
+    ):
+        assert np.array_equal(vropt.portfolio(dated[::-1]).weights, expected)

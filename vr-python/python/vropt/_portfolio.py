@@ -53,7 +53,10 @@ def portfolio(
         raise ValueError(f"input must be prices or returns, but is {input!r}")
     if hasattr(table, "select_dtypes"):
         table = _oldest_first(table, needs_order=input == "prices")
-    values = check_array(table, dtype=np.float64, order="C", ensure_all_finite="allow-nan")
+    try:
+        values = check_array(table, dtype=np.float64, order="C", ensure_all_finite="allow-nan")
+    except TypeError as error:
+        raise ValueError(f"table must be a dense table of numbers: {error}") from None
     assets = [str(name) for name in getattr(table, "columns", range(values.shape[1]))]
     if len(set(assets)) < len(assets):
         raise ValueError("two assets have the same name")
@@ -73,13 +76,31 @@ def portfolio(
 
 
 def _oldest_first(frame: Any, needs_order: bool) -> Any:
-    if dates := list(frame.select_dtypes(["datetime", "datetimetz"]).columns):
-        frame = frame.set_index(dates[0])
-    kind = frame.index.inferred_type
-    if kind == "string" and needs_order:
+    for at, (name, column) in enumerate(frame.items()):
+        if _holds_dates(column) or (at == 0 and _spells_dates(column)):
+            frame = frame.set_index(name)
+            break
+    index = frame.index
+    if needs_order and any(isinstance(label, str) for label in index):
         raise ValueError("the dates are text, so their order is in doubt; use pandas.to_datetime")
-    if kind not in ("date", "datetime", "datetime64", "period") or not needs_order:
+    if not needs_order or not (_holds_dates(index) or _spells_dates(index)):
         return frame
-    if frame.index.hasnans or frame.index.has_duplicates:
+    if index.hasnans or index.has_duplicates:
         raise ValueError("each row needs a date of its own")
     return frame.sort_index()
+
+
+def _holds_dates(cells: Any) -> bool:
+    from pandas.api.types import infer_dtype  # pandas is optional, but the caller has it
+
+    is_named = str(cells.name).strip().lower() == "date"
+    return is_named or infer_dtype(cells) in ("date", "datetime", "datetime64", "period")
+
+
+def _spells_dates(cells: Any) -> bool:
+    """Whether they are whole numbers such as 20240131 or 202401."""
+    numbers = np.asarray(cells)
+    if numbers.dtype.kind not in "iu":
+        return False
+    year, month = np.divmod(np.where(numbers > 9999_12, numbers // 100, numbers), 100)
+    return bool(np.all((year >= 1800) & (year < 2200) & (month >= 1) & (month <= 12)))
