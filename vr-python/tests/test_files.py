@@ -88,6 +88,15 @@ def test_a_loaded_model_reads_a_table_as_the_command_does(vr, table, data, flags
         model.predict(new.drop(columns="city"))
 
 
+def test_a_loaded_model_fills_any_gap_and_takes_no_date_for_a_number(tmp_path, table, data):
+    vropt.LinearRegressor().fit(table, data[1]).save(tmp_path / "model.json")
+    model, gaps = vropt.load(tmp_path / "model.json"), table > 2
+    found = model.predict(table.astype(object).mask(gaps, pd.NA))
+    np.testing.assert_allclose(found, model.predict(table.mask(gaps).fillna(table.mean())))
+    with pytest.raises(ValueError, match="'age' must hold numbers"):
+        model.predict(table.assign(age=pd.Timestamp("2020")))
+
+
 def test_files_that_cannot_be_used(tmp_path, data):
     with pytest.raises(FileNotFoundError, match="absent"):
         vropt.load(tmp_path / "absent")

@@ -196,3 +196,18 @@ def test_bad_parameters_are_named(data, parameters, message):
 def test_a_batch_that_cannot_be_stored_is_refused(data, name):
     with pytest.raises((MemoryError, ValueError)):
         LinearClassifier(method="sarah", passes=1e30, options={name: 2**61}).fit(*data)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_what_todense_gives_is_read(data):
+    X, y = data
+    model = LinearClassifier().fit(sp.csr_matrix(X).todense(), y)
+    assert np.array_equal(model.coef_, LinearClassifier().fit(X, y).coef_)
+
+
+def test_masked_values_and_dates_are_refused(data):
+    X, y = data
+    with pytest.raises(ValueError, match="masked"):
+        LinearClassifier().fit(np.ma.masked_equal(X, 2), y)
+    with pytest.raises(ValueError, match="dates"):
+        LinearClassifier().fit(pd.DataFrame({"a": X[:, 0], "b": pd.Timestamp("2020")}), y)

@@ -104,3 +104,41 @@ def test_balanced_classes_count_their_sample_weights():
     theirs = linear_model.LogisticRegression(class_weight="balanced", solver="newton-cg", **TIGHT)
     ours = LinearClassifier(class_weight="balanced", tol=1e-13).fit(X, y, weights)
     np.testing.assert_allclose(ours.coef_, theirs.fit(X, y, weights).coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize("given", [{"1": 3}, {"0": 1, "1": 3}, {"0": 1, "1": 3, "absent": 2}])
+def test_class_weights_find_text_labels_that_look_like_numbers(data, given):
+    X, y = data
+    model = LinearClassifier(class_weight=given).fit(X, y.astype(str))
+    assert np.array_equal(model.coef_, LinearClassifier().fit(X, y, 1 + 2 * y).coef_)
+
+
+@pytest.mark.parametrize("given", [{0: -1}, {0: np.nan}, {0: "a"}, {"1": 2}, "even", [1, 2]])
+def test_bad_class_weights_are_named(data, given):
+    with pytest.raises(ValueError, match="class_weight"):
+        LinearClassifier(class_weight=given).fit(*data)
+
+
+def test_balancing_leaves_out_a_class_without_weight():
+    X, y = load_iris(return_X_y=True)
+    X, y = X[30:], y[30:]
+    model = LinearClassifier(class_weight="balanced").fit(X, y, y < 2)
+    by_hand = LinearClassifier().fit(X, y, np.array([35 / 20, 35 / 50, 0])[y])
+    np.testing.assert_allclose(model.coef_, by_hand.coef_)
+
+
+def test_weights_that_leave_one_class_are_refused(data):
+    X, y = data
+    for model in LinearClassifier(), RobustClassifier(), AUCClassifier():
+        with pytest.raises(ValueError, match="only one class, 1, has weight"):
+            model.fit(X, y, sample_weight=y)
+    with pytest.raises(ValueError, match="only one class, 0, has weight"):
+        LinearClassifier(class_weight={1: 0}).fit(X, y)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_log_probabilities_do_not_underflow(classes):
+    X, y = load_iris(return_X_y=True)
+    model = LinearClassifier().fit(X, y.clip(max=classes - 1))
+    np.testing.assert_allclose(np.exp(model.predict_log_proba(X)), model.predict_proba(X))
+    assert -np.inf < model.predict_log_proba(1000 * X).min() < -1000

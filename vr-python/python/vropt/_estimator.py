@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
+from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -15,6 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from . import _core, _tables
+from ._class_weight import require_two_classes
 from ._input import Data, Features, Floats, MatrixLike, as_features
 from ._labels import saved_classes
 from ._settings import Options, Seed, judge, settings_of, threads_of
@@ -59,6 +61,7 @@ class Estimator(BaseEstimator):
         **replaced: Any,
     ) -> dict[str, Any]:
         """Runs a job on the data of X. If that raises, an earlier fit is left whole."""
+        require_two_classes(data)
         seen = BaseEstimator()
         validate_data(seen, X, skip_check_array=True)
         settings, threads = self._settings(**replaced), threads_of(self.n_jobs)
@@ -156,8 +159,10 @@ class Classifier(ClassifierMixin, Estimator):
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: MatrixLike) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return np.log(self.predict_proba(X))
+        """The logarithm of `predict_proba`, finite also where that rounds to 0."""
+        scores = self._scores(X)
+        logs = log_softmax(scores, 1) if scores.ndim == 2 else log_expit(np.outer(scores, [-1, 1]))
+        return np.asarray(logs)
 
 
 class Regressor(RegressorMixin, Estimator):

@@ -35,9 +35,20 @@ def as_features(X: MatrixLike) -> Features:
     """Copies only what is not C-contiguous floats, or CSR with 32-bit indices."""
     is_ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
     if not is_ready and not sp.issparse(X):
-        floats = [np.float64, np.float32]
-        X = check_array(X, accept_sparse=True, dtype=floats, order="C", ensure_all_finite=False)
+        X = _converted(X)
     return _sparse_features(X) if sp.issparse(X) else Features(X.shape, _flat_floats(X))
+
+
+def _converted(X: MatrixLike) -> Any:
+    if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
+        raise ValueError("X has masked values; fill them, or drop their rows")
+    if isinstance(X, np.matrix):  # what a sparse matrix's todense() gives
+        X = np.asarray(X)
+    floats = [np.float64, np.float32]
+    try:
+        return check_array(X, accept_sparse=True, dtype=floats, order="C", ensure_all_finite=False)
+    except np.exceptions.DTypePromotionError:
+        raise ValueError("X must hold numbers, but has a column of dates or the like") from None
 
 
 def _flat_floats(values: NDArray[Any]) -> NDArray[np.floating]:

@@ -6,9 +6,9 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.class_weight import compute_class_weight
 
 from . import _core, _losses
+from ._class_weight import weighted_by_class
 from ._estimator import Classifier, Estimator, Regressor
 from ._input import Data, MatrixLike
 from ._labels import classification_data, regression_data
@@ -72,21 +72,9 @@ class LinearClassifier(Classifier, _Linear):
         loss = _losses.checked(self.loss, _losses.CLASSIFICATION)
         data = classification_data(X, y, sample_weight)
         if self.class_weight is not None:
-            data = self._weighted_by_class(data)
+            data = weighted_by_class(data, self.class_weight)
         self._train(X, data, {"fit": {}}, start=self._start(data), loss=loss)
         return self
-
-    def _weighted_by_class(self, data: Data) -> Data:
-        classes = np.asarray(data.labels)
-        positions = np.searchsorted([value for value, _ in data.classes], data.targets)
-        with np.errstate(divide="ignore"):
-            factors = compute_class_weight(
-                self.class_weight, classes=classes, y=classes[positions], sample_weight=data.weights
-            )[positions]
-        if data.weights is None:
-            return data._replace(weights=factors)
-        # Balancing gives a class without weight an infinite factor.
-        return data._replace(weights=np.where(data.weights > 0, factors, 0) * data.weights)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

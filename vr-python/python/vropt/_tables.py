@@ -46,6 +46,10 @@ def _cells(X: MatrixLike, columns: list[Column]) -> list[Any]:
 
 def _filled(cells: Any, fill: float, name: object) -> NDArray[np.float64]:
     try:
+        if (dtype := np.asarray(cells).dtype).kind in "cmM":
+            raise TypeError(f"it holds {dtype}")
+        if dtype.kind == "O" and hasattr(cells, "isna"):  # NumPy cannot read pandas' NA
+            cells = np.where(cells.isna(), np.nan, cells)
         numbers = np.asarray(cells, np.float64).reshape(len(cells), 1)
     except (TypeError, ValueError) as error:
         raise ValueError(f"column {name!r} must hold numbers: {error}") from None
