@@ -385,7 +385,8 @@ impl<F: Real> Solve<F> {
         &mut self,
         problem: &mut BilevelProblem<impl Bilevel<F>, impl Step<F>, F>,
     ) -> Result<Phase, Status> {
-        let is_stalled = self.is_stalled();
+        // A norm that has underflowed cannot be made smaller.
+        let is_stalled = self.is_stalled() || self.newton.norm == 0.0;
         let Hypergradient { x, y, v, objective, gradient, .. } = &mut self.found;
         // What f would gain from one more Newton step. With it, Φ's error is of second order.
         let correction = dot(v, &self.slope);

@@ -96,3 +96,20 @@ fn bad_requests_are_refused(
     let error = minimize(&mut stream, &[2.0], &[0.0], &settings, &limits).unwrap_err().to_string();
     assert!(error.contains(message), "{error}");
 }
+
+#[test]
+fn a_lower_gradient_too_small_to_square_ends_the_solve() {
+    // f = y and y* = x.
+    let sum = BilevelSum::<f64>::new(
+        (1, |_, y, _, _, mut dy| {
+            dy[0] = 1.0;
+            y[0]
+        }),
+        (1, |x, y, _, mut dx, mut dy| {
+            (dx[0], dy[0]) = (-y[0], y[0] - x[0]);
+            0.5 * y[0] * y[0] - x[0] * y[0]
+        }),
+    );
+    let found = BilevelProblem::new(sum).hypergradient(&[1e-170], &[0.0], 1e-8).unwrap().unwrap();
+    assert!((found.gradient[0] - 1.0).abs() < 1e-8);
+}
