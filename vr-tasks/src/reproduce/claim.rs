@@ -117,6 +117,17 @@ impl<'a> Judge<'a> {
         Claim { statement: statement.into(), measured, verdict: order(&better, &worse) }
     }
 
+    /// The claim that `best` end lowest of all. No part of it holds if each is beaten by another.
+    pub(super) fn leads(self, statement: &str, best: &[&str], others: &[&str]) -> Claim {
+        let claim = self.beats(statement, best, others);
+        let others = self.endings(others);
+        let is_beaten = |own: &Ending| others.iter().any(|other| other.is_below(own));
+        match self.endings(best).iter().all(is_beaten) {
+            true => Claim { verdict: Verdict::Fails, ..claim },
+            false => claim,
+        }
+    }
+
     /// The claim that two methods cannot be told apart.
     pub(super) fn ties(self, statement: &str, first: &str, second: &str) -> Claim {
         let claim = self.beats(statement, &[first], &[second]);

@@ -85,7 +85,7 @@ pub(super) fn softmax(
             (Judge(loss.0, Measure::Test), [&["SGD", "New 2"][..], &RESTARTED].concat());
         vec![
             storm_is_best(loss),
-            test.beats("STORM has the highest test accuracy.", &["STORM"], &others),
+            test.leads("STORM has the highest test accuracy.", &["STORM"], &others),
             loss.ties("New 2 and SGD perform similarly.", "New 2", "SGD"),
             loss.beats(
                 "Both are better than SPIDER, SARAH and PAGE.",

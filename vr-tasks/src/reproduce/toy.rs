@@ -71,7 +71,7 @@ fn run(
 
     let gradient = Judge(&races, Measure::GradientNorm);
     let claims = vec![
-        gradient.beats(
+        gradient.leads(
             "New 2 and STORM reach the smallest gradient norms.",
             &["New 2", "STORM"],
             &[&["SGD"][..], &RESTARTED].concat(),

@@ -125,7 +125,7 @@ impl Figure {
         let (plot, _) = page.split_vertically(PLOT_HEIGHT);
         let mut chart = ChartBuilder::on(&plot)
             .margin_top(8 * ZOOM)
-            .margin_right(14 * ZOOM)
+            .margin_right(18 * ZOOM)
             .x_label_area_size(38 * ZOOM)
             .y_label_area_size(28 * ZOOM + CHARACTER * longest.max(4) as i32)
             .build_cartesian_2d(x, y)?;
