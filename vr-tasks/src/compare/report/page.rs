@@ -23,7 +23,7 @@ pub(super) fn of(report: &Report) -> io::Result<Markup> {
                 @for block in &report.blocks {
                     @match block {
                         Block::Heading(text) => h2 { (text) },
-                        Block::Text(text) | Block::Remark(text) => p { (printable(text)) },
+                        Block::Text(text) | Block::Remark(text) => p { (words(text)) },
                         Block::Table(cells) => (table(cells)),
                         Block::Figures(figures) => div.figures {
                             @for figure in figures {
@@ -46,10 +46,25 @@ fn table(Table { header, rows, is_prose }: &Table) -> Markup {
                 tbody {
                     @for row in rows {
                         tr { @for (name, cell) in header.iter().zip(row) {
-                            td data-name=(name) { (printable(cell)) }
+                            td data-name=(name) { span { (words(cell)) } }
                         } }
                     }
                 }
+            }
+        }
+    }
+}
+
+/// Text whose numbers stay whole, as a browser would break 1e-9 after its minus.
+fn words(text: &str) -> Markup {
+    let is_number = |word: &str| word.trim_matches(['[', ']', ',', '.']).parse::<f64>().is_ok();
+    html! {
+        @for word in printable(text).split_inclusive(' ') {
+            @let bare = word.trim_end();
+            @if bare.contains("e-") && is_number(bare) {
+                span.whole { (bare) } (word[bare.len()..])
+            } @else {
+                (word)
             }
         }
     }
