@@ -33,6 +33,9 @@ const LOSS_STRIDE: usize = 16;
 const WAKE_EVERY: u32 = 3;
 /// The intercept acts as a column whose square is this share of a typical row's.
 const LEVER: f64 = 0.3;
+/// Below this [`hardness`], and without an intercept, a step hardly moves other rows' scores.
+/// Otherwise rows that always follow each other cost up to twice the passes.
+const LOOSE: f64 = 0.1;
 
 /// What the steps of a pass have seen, each before its own update.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
@@ -187,7 +190,7 @@ impl DualAscent {
         let (outputs, width) = if SINGLE { (1, 1) } else { (problem.outputs(), problem.width()) };
         let (weights, intercepts) = self.x.split_at_mut(problem.architecture().weight_count());
         let (give, mut tally) = (self.stiffness.recip(), self.tally);
-        let is_scattered = run_length(problem) == 1 || matches!(matrix, Matrix::Csr(_));
+        let is_scattered = matches!(matrix, Matrix::Csr(_)) || run_length(problem) == 1;
         for position in self.position..end {
             if let Some(&[near, .., far]) = self.order[position..].get(LOOK_AHEAD..=2 * LOOK_AHEAD)
             {
@@ -289,7 +292,7 @@ impl DualAscent {
 
 /// How many consecutive rows stay together in the order. A large dense matrix read row by row
 /// at random would wait on address translation for half the time. Short sparse rows stay with
-/// others of their length, whose loops are then predicted.
+/// others of their length, whose loops are then predicted, if they are [`LOOSE`].
 #[inline(always)]
 fn run_length<F: Float>(problem: &LinearProblem<F>) -> usize {
     match problem.matrix() {
@@ -298,7 +301,14 @@ fn run_length<F: Float>(problem: &LinearProblem<F>) -> usize {
         {
             32
         }
-        Matrix::Csr(_) if problem.has_short_rows() && problem.rows() > 1 << 13 => 8,
+        Matrix::Csr(_)
+            if problem.has_short_rows()
+                && problem.rows() > 1 << 13
+                && !problem.has_intercept()
+                && hardness(problem) < LOOSE =>
+        {
+            8
+        }
         _ => 1,
     }
 }
