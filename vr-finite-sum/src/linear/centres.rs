@@ -43,15 +43,19 @@ impl Centres {
         let is_far = |scale: &ColumnScale| {
             scale.centre.abs() > FAR * if scale.spread > 0.0 { scale.spread.sqrt() } else { 1.0 }
         };
+        let any_is_far = scales.iter().any(is_far);
         let matters = |scale: &ColumnScale| match matrix {
-            _ if !intercept => is_far(scale),
+            // Any constant column would look like a tied level.
+            _ if !intercept => {
+                is_far(scale) || any_is_far && scale.spread == 0.0 && scale.centre != 0.0
+            }
             Matrix::Dense(_) => true,
             Matrix::Csr(_) => scale.centre != 0.0,
         };
         let list = columns.iter().zip(&scales).filter(|(_, scale)| matters(scale));
         Self {
             list: list.map(|(&j, scale)| (j as u32, scale.centre)).collect(),
-            is_far: scales.iter().any(is_far),
+            is_far: any_is_far,
         }
     }
 }

@@ -90,3 +90,43 @@ fn wide_data_converge(
         assert_eq!(outcome.status, Status::Converged, "{loss:?}");
     }
 }
+
+#[rstest]
+fn far_constant_columns_stand_in_for_the_intercept(
+    #[values(&[1e8][..], &[1e5], &[1e6, 1.7e9])] constants: &[f64],
+    #[values(0, 1, 2, 3)] seed: u64,
+) {
+    for loss in CONVEX {
+        let near = Instance::random(seed, (200, 3), loss, NONE);
+        let mut far = Instance { intercept: false, ..near.clone() };
+        far.rows.iter_mut().for_each(|row| row.extend(constants));
+        let (outcome, model) = far.solve::<f64>(&by(None, 1e-6));
+        assert_eq!(outcome.status, Status::Converged, "{loss:?}");
+        let excess = far.objective(&model) / near.objective(&near.minimiser()) - 1.0;
+        assert!(excess < 1e-6, "{loss:?}: {excess}");
+    }
+}
+
+/// Softmax is flat along a shift of all classes, and a far weight at zero has a huge slope.
+#[test]
+fn a_softmax_lasso_on_one_far_column_converges() {
+    for seed in 0..40 {
+        let near = Instance::random(seed, (40, 1), (Loss::Softmax, 3), LASSO);
+        let mut far = Instance { intercept: false, ..near };
+        far.rows.iter_mut().for_each(|row| row[0] += 1.7e9);
+        assert_eq!(far.solve::<f64>(&by(None, 1e-6)).0.status, Status::Converged, "{seed}");
+    }
+}
+
+#[rstest]
+fn a_column_of_ones_beside_far_columns_is_an_intercept(#[values(false, true)] sparse: bool) {
+    for loss in CONVEX {
+        let near = Instance { sparse, ..integers((200, 5), loss, NONE) };
+        let mut far = Instance { intercept: false, ..shifted(&near, 2.0_f64.powi(27)) };
+        far.rows.iter_mut().for_each(|row| row.push(1.0));
+        let (outcome, _) = far.solve::<f64>(&by(None, 1e-6));
+        assert_eq!(outcome.status, Status::Converged, "{loss:?}");
+        let ratio = outcome.assessment.objective.unwrap() / near.objective(&near.minimiser());
+        assert!((ratio - 1.0).abs() < 1e-6, "{loss:?}: {ratio}");
+    }
+}

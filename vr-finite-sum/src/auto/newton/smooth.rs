@@ -57,10 +57,8 @@ impl Smooth {
         let mut ridge = output_of(problem.split(x).0, output, problem.width());
         ridge.iter_mut().for_each(|w| *w = penalty.bend(*w));
         ridge.resize(problem.terms(), 0.0);
-        // A constant column has no curvature once it is centred, but a tie needs it to move.
-        for &(j, centre) in problem.centres().iter().filter(|_| problem.is_tied()) {
-            ridge[j as usize] =
-                ridge[j as usize].max((f64::EPSILON * f64::EPSILON * centre).powi(2));
+        if problem.is_tied() {
+            loosen_for_tie(problem, &mut ridge);
         }
         self.secants.clear();
         self.inverses.truncate(output);
@@ -142,5 +140,21 @@ impl Smooth {
             entries.zip(part).for_each(|(entry, solved)| *entry = solved);
         }
         problem.drop_common_shift(vector);
+    }
+}
+
+/// A constant column has no curvature once it is centred, but a tie needs it to move, so it gets a
+/// faint `ridge`. One such column is enough: rounding would drive two of them far apart.
+fn loosen_for_tie<F: Float>(problem: &LinearProblem<F>, ridge: &mut [f64]) {
+    let faint = |centre: f64| (f64::EPSILON * f64::EPSILON * centre).powi(2);
+    if problem.centres().iter().all(|&(j, centre)| ridge[j as usize] >= faint(centre)) {
+        return;
+    }
+    let (squares, mut has_constant) = (problem.weighted_squares(problem.shares()), false);
+    for &(j, centre) in problem.centres() {
+        let j = j as usize;
+        if squares[j] > 0.0 || !std::mem::replace(&mut has_constant, true) {
+            ridge[j] = ridge[j].max(faint(centre));
+        }
     }
 }

@@ -3,6 +3,10 @@
 use serde::{Deserialize, Serialize};
 use vr_matrix::{add_scaled, dot};
 
+/// Each round removes 16 digits of the last one's rounding error. A flat H makes that large: an
+/// unpenalised constant column's move can be 60 digits too long before it is held.
+const ROUNDS: usize = 6;
+
 /// The constraint aᵀΔ = 0 on the minimiser Δ of a quadratic with Hessian H.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Tie {
@@ -26,8 +30,7 @@ impl Tie {
 
     /// Turns the free minimiser into the tied one.
     pub(super) fn hold(&self, change: &mut [f64]) {
-        // The second round removes the rounding error of the first, which a flat H makes large.
-        for _ in 0..2 {
+        for _ in 0..ROUNDS {
             add_scaled(-dot(&self.normal, change), &self.image, change);
         }
     }

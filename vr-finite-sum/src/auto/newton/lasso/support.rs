@@ -1,6 +1,6 @@
 //! Active-set steps, which solve the model on its support where coordinate descent would crawl.
 
-use vr_matrix::Isa;
+use vr_matrix::{Isa, add_scaled, dot};
 use vr_models::Float;
 
 use super::{Coordinate, Guess, Lasso, add_products, coupling, mean_change};
@@ -91,6 +91,16 @@ impl Lasso {
         let mut factor = Factor::cholesky(self.hessian(problem, curvature, support), &ridges);
         let mut pull = self.pull(problem, curvature, support);
         let mut values: Vec<f64> = support.iter().map(|m| self.now.values[m.index]).collect();
+        let normal_of = |level: &Member| -> Vec<f64> {
+            let own = |m: &Member| if m.output == level.output { m.at.normal } else { 0.0 };
+            support.iter().map(own).collect()
+        };
+        let levels = support.iter().filter(|m| m.at.normal != 0.0 && m.at.l1 == 0.0);
+        let normals: Vec<Vec<f64>> = levels.map(normal_of).collect();
+        // A pull along a normal moves nothing, but a flat Hessian would magnify its rounding error.
+        for normal in &normals {
+            add_scaled(-dot(normal, &pull) / dot(normal, normal), normal, &mut pull);
+        }
 
         loop {
             let mut moves = pull.clone();
@@ -99,9 +109,8 @@ impl Lasso {
                 factor.solve(vector);
                 ties.iter().for_each(|tie| tie.hold(vector));
             };
-            for level in support.iter().filter(|m| m.at.normal != 0.0 && m.at.l1 == 0.0) {
-                let own = |m: &Member| if m.output == level.output { m.at.normal } else { 0.0 };
-                ties.push(Tie::new(support.iter().map(own).collect(), |v| solve(&ties, v)));
+            for normal in &normals {
+                ties.push(Tie::new(normal.clone(), |v| solve(&ties, v)));
             }
             solve(&ties, &mut moves);
             let kink = (0..support.len())
