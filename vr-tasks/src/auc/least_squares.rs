@@ -1,5 +1,6 @@
 //! The default solver: the equivalent regression, by its normal equations where they are cheap,
-//! and otherwise by the default solver of linear models.
+//! by conjugate gradients on tall sparse rows, and otherwise by the default solver of linear
+//! models. That one also finishes what the first two leave.
 
 use serde::{Deserialize, Serialize};
 use vr_core::{Assessment, Depth, Solver, Work, generator};
@@ -7,6 +8,7 @@ use vr_finite_sum::{Auto, AutoSettings, InverseHessian, LinearProblem};
 use vr_matrix::dot;
 use vr_models::Float;
 
+use super::conjugate::Jacobi;
 use super::problem::AucProblem;
 use crate::control::Course;
 use crate::job::{Solved, full_passes};
@@ -23,33 +25,58 @@ pub(super) fn solve<F: Float>(
 ) -> Result<Solved, TaskError> {
     let regression = &problem.regression;
     let is_direct = InverseHessian::exact_cost(regression).is_some_and(|cost| cost <= MOST_PASSES);
+    let opening = match is_direct {
+        true => Opening::Direct,
+        false if Jacobi::suits(regression) => Opening::Conjugate,
+        false => Opening::None,
+    };
     let solver = LeastSquares {
         weights: vec![0.0; regression.matrix().columns()],
         solution: vec![0.0; regression.architecture().dimension()],
         half_difference: Vec::new(),
+        jacobi: None,
         iterative: None,
-        is_direct,
+        opening,
         tolerance,
         seed,
         own_work: Work::default(),
     };
     let (driven, run) = control.drive_keeping(solver, problem, course)?;
     let iterative = run.solver().iterative.as_ref().map(|auto| auto.algorithm().to_string());
-    let names = is_direct.then(|| "direct".to_owned()).into_iter().chain(iterative);
+    let names = opening.name().map(str::to_owned).into_iter().chain(iterative);
     let method = names.reduce(|first, second| format!("{first}+{second}"));
     Ok(Solved::by(method.unwrap_or("auto".into()), driven))
+}
+
+/// What is tried before the default solver of linear models.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Opening {
+    Direct,
+    Conjugate,
+    None,
+}
+
+impl Opening {
+    fn name(self) -> Option<&'static str> {
+        match self {
+            Self::Direct => Some("direct"),
+            Self::Conjugate => Some("cg"),
+            Self::None => None,
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 struct LeastSquares {
     weights: Vec<f64>,
-    /// The regression's point after the first step.
+    /// The regression's point after the opening's last step.
     solution: Vec<f64>,
     /// Half of the positives' mean row less the negatives', once the first step has found it.
     half_difference: Vec<f64>,
+    jacobi: Option<Jacobi>,
     /// Goes on from `solution`, if that is not good enough.
     iterative: Option<Auto>,
-    is_direct: bool,
+    opening: Opening,
     tolerance: f64,
     seed: u64,
     own_work: Work,
@@ -57,9 +84,14 @@ struct LeastSquares {
 
 impl LeastSquares {
     fn first_step<F: Float>(&mut self, regression: &LinearProblem<F>) {
+        if self.opening == Opening::Conjugate {
+            let (jacobi, half_difference) = Jacobi::new(regression);
+            (self.jacobi, self.half_difference) = (Some(jacobi), half_difference);
+            return;
+        }
         // It is also the regression's downhill direction at zero.
         self.half_difference = regression.correlate(regression.targets()).to_vec();
-        if self.is_direct {
+        if self.opening == Opening::Direct {
             let (bends, generator) = ([regression.shares()], &mut generator(self.seed, 0));
             let inverse = InverseHessian::new(regression, &bends, f64::INFINITY, generator);
             self.solution.copy_from_slice(&self.half_difference);
@@ -69,7 +101,7 @@ impl LeastSquares {
 
     fn iterative_solver<F: Float>(&self, regression: &LinearProblem<F>) -> Auto {
         let Self { tolerance, seed, .. } = *self;
-        let is_usable = self.is_direct && self.solution.iter().all(|x| x.is_finite());
+        let is_usable = self.opening != Opening::None && self.solution.iter().all(|x| x.is_finite());
         let start = is_usable.then_some(&self.solution[..]);
         Auto::new(regression, &AutoSettings { tolerance, seed, algorithm: None, start })
             .expect("the tolerance is checked, and the start is finite")
@@ -87,7 +119,16 @@ impl<'a, F: Float> Solver<AucProblem<'a, F>> for LeastSquares {
                 self.first_step(regression);
                 self.own_work += cost;
             }
-            None => self.iterative = Some(self.iterative_solver(regression)),
+            None => match self.jacobi.as_mut().filter(|jacobi| !jacobi.has_stalled()) {
+                Some(jacobi) => {
+                    jacobi.step(regression);
+                    self.solution = [jacobi.weights(), &[jacobi.intercept()]].concat();
+                    self.own_work += cost;
+                }
+                None => {
+                    (self.jacobi, self.iterative) = (None, Some(self.iterative_solver(regression)));
+                }
+            },
         }
         let point = self.iterative.as_ref().map(Solver::<LinearProblem<F>>::point);
         let point = regression.split(point.unwrap_or(&self.solution)).0;
@@ -105,9 +146,9 @@ impl<'a, F: Float> Solver<AucProblem<'a, F>> for LeastSquares {
                 if cost.steps < beyond.steps { cost } else { beyond }
             }
             None if self.own_work.steps == 0 => {
-                full_passes(1 + u64::from(self.is_direct), problem.rows())
+                full_passes(1 + u64::from(self.opening == Opening::Direct), problem.rows())
             }
-            // Setting the iterative solver up is worth doing only if it can then take a step.
+            // One product. Setting the iterative solver up is worth it only if it can then step.
             None => full_passes(1, problem.rows()),
         }
     }
@@ -149,7 +190,11 @@ impl<'a, F: Float> Solver<AucProblem<'a, F>> for LeastSquares {
                 let samples = last.samples.saturating_sub(self.own_work.samples);
                 auto.review_is_due(&problem.regression, &Work { samples, ..*last })
             }
-            None => self.tolerance > 0.0 && self.is_direct,
+            None if self.tolerance == 0.0 => false,
+            None => self.jacobi.as_ref().map_or(self.opening == Opening::Direct, |jacobi| {
+                let decrease = 0.5 * dot(&self.half_difference, jacobi.weights());
+                jacobi.has_stalled() || jacobi.gap() <= self.tolerance * decrease
+            }),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Maximising the area under the ROC curve, by the square-loss saddle problem.
 
+mod conjugate;
 mod least_squares;
 pub(crate) mod problem;
 mod stochastic;

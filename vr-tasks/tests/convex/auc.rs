@@ -33,6 +33,7 @@ fn by_pairs(model: &Model, data: &Dataset) -> (f64, f64) {
 #[rstest]
 #[case::tall(unscaled(weighted(300, 8, None)), "direct")]
 #[case::sparse(weighted(400, 30, Some(7)), "direct")]
+#[case::tall_and_sparse(weighted(2500, 2000, Some(10)), "cg")]
 #[case::wide(weighted(300, 2000, Some(20)), "sdca")]
 fn it_certifies_the_minimum_of_the_pairwise_loss(#[case] data: Dataset, #[case] method: &str) {
     let Ranker { model, auc, report } = run(&data, &Settings::default());
@@ -109,9 +110,9 @@ fn a_value_too_large_to_square_is_named() {
     assert!(matches!(error, TaskError::TooLarge { row: 2, column: 1, .. }), "{error}");
 }
 
-#[test]
-fn a_checkpoint_continues_the_same_path() {
-    let data = weighted(300, 2000, Some(20));
+#[rstest]
+fn a_checkpoint_continues_the_same_path(#[values(300, 2500)] rows: usize) {
+    let data = weighted(rows, 2000, Some(20));
     assert_resumes(4.0, |settings, control| {
         let Ranker { model, report, .. } =
             auc((&data).try_into().unwrap(), settings, control).unwrap();
