@@ -101,7 +101,8 @@ impl LeastSquares {
 
     fn iterative_solver<F: Float>(&self, regression: &LinearProblem<F>) -> Auto {
         let Self { tolerance, seed, .. } = *self;
-        let is_usable = self.opening != Opening::None && self.solution.iter().all(|x| x.is_finite());
+        let is_usable =
+            self.opening != Opening::None && self.solution.iter().all(|x| x.is_finite());
         let start = is_usable.then_some(&self.solution[..]);
         Auto::new(regression, &AutoSettings { tolerance, seed, algorithm: None, start })
             .expect("the tolerance is checked, and the start is finite")

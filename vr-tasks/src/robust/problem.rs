@@ -5,6 +5,8 @@
 //! Any q proves that min Φ ≥ min F_q − ρ·D(q). F_q is a linear model's objective with other
 //! sample weights, so its own duality gap bounds min F_q, with or without an intercept.
 
+use std::borrow::Cow;
+
 use vr_core::{Assessment, Budget, Depth, Limits, Outcome};
 use vr_finite_sum::{AutoSettings, LinearProblem};
 use vr_matrix::{Isa, add_scaled, dot};
@@ -190,21 +192,47 @@ impl<'a, F: Float> RobustProblem<'a, F> {
         let (outputs, width, heat) = (linear.outputs(), linear.width(), rho.recip());
         // The logistic loss curves most at zero, so a first step would otherwise fall well short.
         let is_steepest = linear.loss() == Loss::Logistic && scores.iter().all(|&z| z == 0.0);
-        let easing = if is_steepest { 0.5 } else { 1.0 };
+        let easing = match divergence {
+            _ if !is_steepest => 1.0,
+            Divergence::Chi2 => 0.5,
+            // A row that the step overshoots gains weight exponentially.
+            Divergence::Kl => 0.8,
+        };
+        let (rows, edge) = (linear.rows(), adversary.edge);
+        let (ratios, losses) = (&adversary.ratios[..rows], &losses[..rows]);
+        let (shares, targets) = (&linear.shares()[..rows], &linear.targets()[..rows]);
         let of_output = |output: usize| {
-            let rows = adversary.ratios.iter().zip(linear.shares()).zip(linear.targets());
-            let bend = |(row, ((&ratio, share), &y)): (usize, ((&f64, &f64), &f64))| {
-                let (slope, z) = (duals[row * width + output], scores[row * width + output]);
-                let own =
-                    linear.loss().bend(slope, z, Loss::output_target(y, output, outputs), 0.0);
-                let distance = (adversary.edge - losses[row]).max(0.0);
-                let barrier =
-                    if caution > 0.0 { heat.min(caution / (distance * distance)) } else { 0.0 };
-                let stiffness = barrier.max(divergence.sensitivity(ratio) * heat);
-                easing * share * (ratio * own + stiffness * slope * slope)
-            };
-            rows.enumerate().map(bend).collect()
+            let (slopes, scores) = (column(duals, output, width), column(scores, output, width));
+            let (slopes, mut bends) = (&slopes[..rows], scores.into_owned());
+            Isa::best().vectorize(
+                #[inline(always)]
+                || {
+                    linear.loss().specialised(
+                        #[inline(always)]
+                        |loss| {
+                            for ((z, &slope), &y) in bends.iter_mut().zip(slopes).zip(targets) {
+                                let y = Loss::output_target(y, output, outputs);
+                                *z = loss.bend(slope, *z, y, 0.0);
+                            }
+                        },
+                    );
+                    for (row, bend) in (0..rows).zip(&mut bends) {
+                        let distance = (edge - losses[row]).max(0.0);
+                        let barrier = heat.min(caution / (distance * distance));
+                        let barrier = if caution > 0.0 { barrier } else { 0.0 };
+                        let stiffness = barrier.max(divergence.sensitivity(ratios[row]) * heat);
+                        let whole = ratios[row] * *bend + stiffness * slopes[row] * slopes[row];
+                        *bend = easing * shares[row] * whole;
+                    }
+                },
+            );
+            bends
         };
         (0..outputs).map(of_output).collect()
     }
+}
+
+/// One `output`'s entry of each padded row.
+fn column(rows: &[f64], output: usize, width: usize) -> Cow<'_, [f64]> {
+    if width == 1 { rows.into() } else { rows[output..].iter().step_by(width).copied().collect() }
 }
