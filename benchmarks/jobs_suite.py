@@ -20,6 +20,7 @@ from jobs_task import Rival, Task, make_task
 
 TARGET = 1e-4
 SLOW = 2.0  # seconds, beyond which one run is enough
+PATIENCE = 3.0  # a rival is stopped after this many times vr's seconds, but not before SLOW
 TASKS = [f"{data}/{job}" for data in ("a9a", "w8a", "generated") for job in ("auc", "chi2", "kl")]
 TASKS += ["sp500/none", "sp500/long-only"]
 
@@ -27,18 +28,18 @@ TASKS += ["sp500/none", "sp500/long-only"]
 def typical(run: Callable[[], float]) -> float:
     first = run()
     return (
-        first if first > SLOW else median([first, *(run() for _ in range(2 if first > 0.1 else 8))])
+        first if first >= SLOW else median([first, *(run() for _ in range(2 if first > 0.1 else 8))])
     )
 
 
-def time_rival(rival: Rival, task: Task, goal: float) -> float:
+def time_rival(rival: Rival, task: Task, goal: float, limit: float) -> float:
     spent, reached, resumed = 0.0, math.inf, time.perf_counter()
 
     def watch(x: np.ndarray) -> None:
         nonlocal spent, reached, resumed
         spent += time.perf_counter() - resumed
-        if task.objective(x)[0] <= goal:
-            reached = spent
+        if spent >= limit or task.objective(x)[0] <= goal:
+            reached = min(spent, limit)
             raise StopIteration
         resumed = time.perf_counter()
 
@@ -62,11 +63,14 @@ def race(vr: Vr, label: str, task: Task) -> Row:
         report, value = run("--tol", 0, "--passes", passes)
         return report["solve_seconds"] if value <= goal else math.inf
 
+    our_seconds = typical(ours)
+    limit = max(SLOW, PATIENCE * our_seconds)
+
     def theirs(name: str) -> float:
-        return typical(lambda: time_rival(task.rivals[name], task, goal))
+        return typical(lambda: time_rival(task.rivals[name], task, goal, limit))
 
     seconds, rival = min((theirs(name), name) for name in task.rivals)
-    return Row(label, rival, seconds, typical(ours))
+    return Row(label, rival, seconds, our_seconds, is_bound=seconds == limit)
 
 
 def rows(vr: Vr, data: Path, wanted: Pattern[str]) -> Iterator[Row]:
