@@ -78,6 +78,7 @@ impl Settings {
 /// assert_eq!(cleaned.suspects[0].row, 17);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[inline(never)]
 pub fn clean<F: Float>(
     data: Training<F>,
     validation: Training<F>,

@@ -20,6 +20,7 @@ mod checkpoint;
 mod clean;
 #[cfg(feature = "compare")]
 pub mod compare;
+mod compiled;
 mod control;
 mod error;
 mod fit;
@@ -37,6 +38,8 @@ mod tune;
 
 pub use auc::{Ranker, auc};
 pub use clean::{Cleaned, Suspect, clean};
+#[doc(hidden)]
+pub use compiled::compile_jobs;
 pub use control::{Control, Event};
 pub use error::TaskError;
 pub use fit::{Fitted, fit};

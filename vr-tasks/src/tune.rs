@@ -58,6 +58,7 @@ impl Settings {
 /// assert_eq!(tuned.model.unwrap().penalties.len(), data.features.columns());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[inline(never)]
 pub fn tune<F: Float>(
     data: Training<F>,
     validation: Option<Training<F>>,

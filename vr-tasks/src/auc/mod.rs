@@ -48,6 +48,7 @@ pub struct Ranker {
 /// assert!(ranker.auc > Some(0.95));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[inline(never)]
 pub fn auc<F: Float>(
     data: Training<F>,
     settings: &Settings,

@@ -36,6 +36,7 @@ pub struct Fitted {
 }
 
 /// Minimises the objective of [`Settings`] on `data`. The [crate] page has an example.
+#[inline(never)]
 pub fn fit<F: Float>(
     data: Training<F>,
     settings: &Settings,

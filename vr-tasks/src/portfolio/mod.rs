@@ -86,6 +86,7 @@ pub struct Allocated {
 /// assert!((found.portfolio.unwrap().weights[1] - 0.2).abs() < 1e-9);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[inline(never)]
 pub fn portfolio<F: Float>(
     returns: &Returns<F>,
     own: &PortfolioSettings,

@@ -94,6 +94,7 @@ impl WorstCase {
 /// assert!(hardened.worst_case.is_some_and(|worst| worst.loss > worst.mean_loss));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[inline(never)]
 pub fn robust<F: Float>(
     data: Training<F>,
     adversary: &RobustSettings,
