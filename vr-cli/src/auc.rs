@@ -4,10 +4,10 @@ use std::path::Path;
 
 use clap::Args;
 use vr_models::Float;
-use vr_tasks::{Ranker, Settings, TaskError, Training};
+use vr_tasks::{Ranker, Settings};
 
 use crate::Outcome;
-use crate::data_flags::{TestFlags, TrainingFlags, test_details};
+use crate::data_flags::{TestFlags, TrainingFlags, take_rows, test_details};
 use crate::flags::{ConvexFlags, ModelFlags, Precision};
 use crate::interrupt::Interrupt;
 use crate::job::OutputFlags;
@@ -51,14 +51,9 @@ impl Auc {
         let inputs = self.data.paths().chain(self.test.paths());
         let mut job = self.output.begin(settings.solver.name(), inputs, interrupt)?;
 
-        let data = job.load(|| self.data.read::<F>())?;
+        let mut data = job.load(|| self.data.read::<F>())?;
         let test = self.test.read(&self.data, &data.schema)?;
-        let training = Training {
-            features: data.features,
-            targets: data.targets.as_ref().ok_or(TaskError::NoTargets)?,
-            weights: data.weights.as_deref(),
-            schema: &data.schema,
-        };
+        let training = take_rows(&mut data)?;
         let Ranker { model, auc, report } =
             job.solve(|control| vr_tasks::auc(training, &settings, control))?;
         let save = model.as_ref().map(|model| |path: &Path| model.save(path));

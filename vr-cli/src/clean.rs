@@ -9,12 +9,12 @@ use vr_models::Float;
 use vr_tasks::{Cleaned, Settings, Suspect, check_output, write_atomically};
 
 use crate::Outcome;
-use crate::data_flags::test_details;
+use crate::data_flags::{take_rows, test_details};
 use crate::flags::Precision;
 use crate::interrupt::Interrupt;
 use crate::predict::inert;
 use crate::report::Detail;
-use crate::tune::{BilevelFlags, Files, take_rows};
+use crate::tune::{BilevelFlags, Files};
 
 const EXAMPLES: &str = "Examples:
   vr clean noisy.csv --validation checked.csv --suspects suspects.csv --output model.json

@@ -7,7 +7,8 @@ use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 use vr_datasets::{Dataset, DecimalMark, Options, ReadError, Schema, WeightSource};
 use vr_matrix::Element;
-use vr_tasks::Model;
+use vr_models::Float;
+use vr_tasks::{Model, TaskError, Training};
 
 use crate::console::say;
 use crate::report::Detail;
@@ -176,6 +177,13 @@ impl TestFlags {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         [&self.test, &self.test_labels].into_iter().flatten().map(PathBuf::as_path)
     }
+}
+
+/// Moves the features out of `data`, so that scaling them or dropping their zeros needs no copy.
+pub fn take_rows<F: Float>(data: &mut Dataset<F>) -> Result<Training<'_, F>, TaskError> {
+    let none = data.features.select(&[]);
+    let features = std::mem::replace(&mut data.features, none);
+    Ok(Training { features, ..(&*data).try_into()? })
 }
 
 /// The model's metrics on the test file, if there are both.

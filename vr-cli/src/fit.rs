@@ -4,10 +4,10 @@ use std::path::Path;
 
 use clap::Args;
 use vr_models::Float;
-use vr_tasks::{Constraint, Fitted, Geometry, MethodKind, Settings, TaskError, Training};
+use vr_tasks::{Constraint, Fitted, Geometry, MethodKind, Settings};
 
 use crate::Outcome;
-use crate::data_flags::{TestFlags, TrainingFlags, test_details};
+use crate::data_flags::{TestFlags, TrainingFlags, take_rows, test_details};
 use crate::flags::{LossFlags, MethodFlags, ModelFlags, Precision, RunFlags};
 use crate::interrupt::Interrupt;
 use crate::job::OutputFlags;
@@ -105,14 +105,9 @@ impl Fit {
         let inputs = self.data.paths().chain(self.test.paths());
         let mut job = self.output.begin(settings.method.name(), inputs, interrupt)?;
 
-        let data = job.load(|| self.data.read::<F>())?;
+        let mut data = job.load(|| self.data.read::<F>())?;
         let test = self.test.read(&self.data, &data.schema)?;
-        let training = Training {
-            features: data.features,
-            targets: data.targets.as_ref().ok_or(TaskError::NoTargets)?,
-            weights: data.weights.as_deref(),
-            schema: &data.schema,
-        };
+        let training = take_rows(&mut data)?;
         let Fitted { model, report } =
             job.solve(|control| vr_tasks::fit(training, &settings, control))?;
         let save = model.as_ref().map(|model| |path: &Path| model.save(path));

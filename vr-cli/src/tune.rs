@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use vr_datasets::Dataset;
 use vr_models::Float;
-use vr_tasks::{Fitted, Model, PenaltyRange, Settings, TaskError, Training};
+use vr_tasks::{Fitted, Model, PenaltyRange, Settings, TaskError};
 
 use crate::Outcome;
-use crate::data_flags::{TestFlags, TrainingFlags, test_details};
+use crate::data_flags::{TestFlags, TrainingFlags, take_rows, test_details};
 use crate::flags::{ConvexFlags, LossFlags, ModelFlags, Precision};
 use crate::interrupt::Interrupt;
 use crate::job::{Job, OutputFlags};
@@ -99,13 +99,6 @@ impl BilevelFlags {
         }
         Ok(Files { test: self.test.read(&self.data, &data.schema)?, data, validation })
     }
-}
-
-/// Moves the features out of `data`, so that scaling them or dropping their zeros needs no copy.
-pub fn take_rows<F: Float>(data: &mut Dataset<F>) -> Result<Training<'_, F>, TaskError> {
-    let none = data.features.select(&[]);
-    let features = std::mem::replace(&mut data.features, none);
-    Ok(Training { features, ..(&*data).try_into()? })
 }
 
 impl Tune {
