@@ -25,7 +25,7 @@ SUITES = {
     "jobs": ("jobs_suite", "rows"),
     "steps": ("steps_suite", "rows"),
     "games": ("games_suite", "rows"),
-    "nested": ("nested_suite", "rows"),
+    "bilevel": ("bilevel_suite", "rows"),
     "load": ("load_suite", "rows"),
 }
 
