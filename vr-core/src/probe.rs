@@ -46,18 +46,19 @@ struct Probe<'a, O: Oracle<F>, S, F: Real> {
 
 impl<O: Oracle<F>, S: Step<F>, F: Real> Probe<'_, O, S, F> {
     /// The largest safe step on the current batch, within a factor of two; the point then takes
-    /// it. `None` if the batch cannot tell, as at one of its stationary points.
+    /// it. `None` if the batch cannot tell, as at one of its stationary points or without curvature.
     fn search(&mut self, mut alpha: f64) -> Option<f64> {
         self.gradient.fill(F::zero());
         let Problem { oracle, batch, .. } = &mut *self.problem;
         oracle.add_gradient(batch, &self.x, F::one(), &mut self.gradient);
         self.batches += 1;
         let mut safe: Option<(f64, f64)> = None;
-        let mut overshot = false;
+        let (mut overshot, mut is_stopped) = (false, false);
         for _ in 0..MAX_TRIALS {
             match self.decrease_if_safe(alpha) {
                 // A longer step gains nothing once the feasible set stops it.
                 Some(gain) if safe.is_some_and(|(_, last)| last > 0.0 && gain < 1.1 * last) => {
+                    is_stopped = true;
                     break;
                 }
                 Some(gain) => safe = Some((alpha, gain)),
@@ -68,7 +69,7 @@ impl<O: Oracle<F>, S: Step<F>, F: Real> Probe<'_, O, S, F> {
             }
             alpha *= if overshot { 0.5 } else { 2.0 };
         }
-        let (alpha, _) = safe.filter(|&(_, gain)| gain > 0.0)?;
+        let (alpha, _) = safe.filter(|&(_, gain)| gain > 0.0 && (overshot || is_stopped))?;
         self.problem.step.apply(&mut self.x, &self.gradient, F::of(alpha));
         Some(alpha)
     }

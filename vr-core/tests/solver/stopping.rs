@@ -174,3 +174,12 @@ fn stable_noise_is_not_divergence_in_any_unit(#[values(1e-3, 1.0, 1e5)] unit: f6
     let (method, limits) = (Method::sgd().step(0.1), Limits::new(Budget::Steps(500)));
     assert_eq!(minimize(sum, &[0.0], &method, &limits).unwrap().status, Status::Budget);
 }
+
+#[test]
+fn batches_without_curvature_do_not_mislead_the_probe() {
+    // All terms but the first are linear, so a batch of one rarely has a longest safe step.
+    let sum =
+        vr_core::FiniteSum::new(8, |x, i, mut g| g[0] = if i == 0 { 8.0 * x[0] } else { 1.0 });
+    let (step, _) = vr_core::Problem::new(sum).probe_step(&[1.0], 1, vr_core::generator(0, 0));
+    assert!((1.0 / 32.0..=1.0 / 16.0).contains(&step), "{step}");
+}
