@@ -27,9 +27,9 @@ TASKS += ["sp500/none", "sp500/long-only"]
 
 def typical(run: Callable[[], float]) -> float:
     first = run()
-    return (
-        first if first >= SLOW else median([first, *(run() for _ in range(2 if first > 0.1 else 8))])
-    )
+    if first >= SLOW:
+        return first
+    return median([first, *(run() for _ in range(2 if first > 0.1 else 8))])
 
 
 def time_rival(rival: Rival, task: Task, goal: float, limit: float) -> float:
