@@ -10,7 +10,9 @@ use vr_models::Loss;
 use super::presets::{has_momentum, title};
 use super::report::table::{digits, grouped};
 use super::{Entrant, Point, Protocol, Setting, Trace, Trial};
-use crate::{Control, MethodKind, Metrics, Model, Report, Settings, SolverKind, TaskError};
+use crate::{
+    Control, LossKind, MethodKind, Metrics, Model, Report, Settings, SolverKind, TaskError,
+};
 
 /// A method of a fit, such as `sarah`, or a solver of a nested job with its estimator, such as
 /// `alg3:storm`.
@@ -219,12 +221,13 @@ fn run(job: &impl Job, settings: &Settings, trial: &Trial) -> Result<Trace, Task
 
 /// `settings` with the choices that were made for `model`, so that no run makes them again.
 pub(super) fn settled(settings: &Settings, model: &Model) -> Settings {
-    let loss_scale = match model.loss {
-        Loss::Huber { scale } | Loss::Cauchy { scale } => Some(scale),
-        _ => None,
+    let (loss, loss_scale) = match model.loss {
+        Loss::Huber { scale } => (Some(LossKind::Huber), Some(scale)),
+        Loss::Cauchy { scale } => (Some(LossKind::Cauchy), Some(scale)),
+        _ => (settings.loss, None),
     };
     let [l2, l1] = ["l2", "l1"].map(|name| model.training[name].as_f64());
-    Settings { loss_scale, l2, l1, cv: None, ..settings.clone() }
+    Settings { loss, loss_scale, l2, l1, cv: None, ..settings.clone() }
 }
 
 /// A sentence about a problem of this `kind`, and one about what its methods may not choose.

@@ -61,7 +61,8 @@ pub struct Returns<F: Element = f64> {
 /// ```
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("prices.csv");
-/// std::fs::write(&path, "Date,Gold\n\"Jan 4, 2024\",\"$1,500\"\n1/3/2024,$750\n1/2/2024,$500\n")?;
+/// let table = "Date,Gold\n\"Jan 4, 2024\",\"$1,500.00\"\n1/3/2024,$750\n1/2/2024,$500\n";
+/// std::fs::write(&path, table)?;
 /// let returns = vr_datasets::read_returns::<f64>(&path, &Default::default())?;
 /// assert_eq!((&returns.assets[0][..], returns.percent.values()), ("Gold", &[50.0, 100.0][..]));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
