@@ -33,16 +33,21 @@ fn a_network_with_a_scaler_and_text_columns_predicts_as_it_did() {
 }
 
 #[rstest]
-#[case("auto", "points.svm")]
-#[case("sdca", "points.svm --method sdca")]
-#[case("saga", "points.svm --method saga --l1 0.01")]
-#[case("storm", "points.svm --method storm --precision f32")]
-#[case("network", "plants.csv --hidden 3 --scale standard")]
+#[case("auto", "fit points.svm")]
+#[case("sdca", "fit points.svm --method sdca")]
+#[case("saga", "fit points.svm --method saga --l1 0.01")]
+#[case("storm", "fit points.svm --method storm --precision f32")]
+#[case("network", "fit plants.csv --hidden 3 --scale standard")]
+#[case("tune", "tune plants.csv --validation plants.csv")]
+#[case("clean", "clean plants.csv --validation plants.csv --solver soba")]
+#[case("alg3", "auc points.svm --solver alg3")]
+#[case("robust", "robust points.svm")]
+#[case("alg4", "robust points.svm --divergence kl --solver alg4")]
 fn a_checkpoint_opens_and_runs_on(#[case] name: &str, #[case] job: &str) {
     let folder = fixtures();
     let after = |passes| {
         let flags = format!("--tol 0 --resume {name}.checkpoint --passes {passes}");
-        let report = folder.run(&format!("fit {job} {flags} --json")).exits(0).json();
+        let report = folder.run(&format!("{job} {flags} --json")).exits(0).json();
         ["passes", "objective"].map(|field| report[field].as_f64().unwrap())
     };
     let ([saved_passes, saved_objective], [passes, objective]) = (after(0), after(200));
