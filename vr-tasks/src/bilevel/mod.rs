@@ -259,17 +259,9 @@ impl<'a, F: Float> Setup<'a, F> {
 
     /// The end of a job that was cancelled before its run began.
     pub(crate) fn interrupted(&self) -> Solved<F> {
-        let report = Report {
-            status: Status::Interrupted,
-            method: self.settings.solver.name().into(),
-            objective: None,
-            gap: None,
-            passes: 0.0,
-            samples: 0,
-            gradients: 0,
-            extra_gradients: self.extra_gradients,
-            solve_seconds: self.started.elapsed().as_secs_f64(),
-        };
+        let seconds = self.started.elapsed().as_secs_f64();
+        let report =
+            Report::interrupted(self.settings.solver.name(), self.extra_gradients, seconds);
         Solved { x: Vec::new(), y: Vec::new(), report, record: Value::Null }
     }
 

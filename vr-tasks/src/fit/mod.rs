@@ -50,7 +50,8 @@ pub fn fit<F: Float>(
     range::check_small_columns(&job)?;
     // A loss scale whose search was cut short must not reach a checkpoint.
     if control.is_cancelled() || validation::choose_penalty(&mut job, control)?.is_break() {
-        let report = validation::interrupted(&job, started.elapsed().as_secs_f64());
+        let seconds = started.elapsed().as_secs_f64();
+        let report = Report::interrupted(settings.method.name(), job.setup_gradients, seconds);
         return Ok(Fitted { model: None, report });
     }
 

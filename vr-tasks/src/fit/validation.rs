@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use vr_core::{Budget, Error, Limits, Status};
+use vr_core::{Budget, Error, Limits};
 use vr_datasets::Split;
 use vr_finite_sum::{AutoSettings, Path, Penalties};
 use vr_models::Float;
 
-use super::{Job, Report, Settings, linear};
+use super::{Job, Settings, linear};
 use crate::{Control, TaskError};
 
 /// The folds are only compared, so they need few digits. Neither limit follows the job's own,
@@ -65,19 +65,4 @@ pub(super) fn choose_penalty<F: Float>(
     }
     (job.l1, job.penalty.l2, job.validation) = (best.l1, best.l2, serde_json::json!(found));
     Ok(ControlFlow::Continue(()))
-}
-
-/// The report of a job that was interrupted before it had a penalty.
-pub(super) fn interrupted<F: Float>(job: &Job<F>, solve_seconds: f64) -> Report {
-    Report {
-        status: Status::Interrupted,
-        method: job.settings.method.name().into(),
-        objective: None,
-        gap: None,
-        passes: 0.0,
-        samples: 0,
-        gradients: 0,
-        extra_gradients: job.setup_gradients,
-        solve_seconds,
-    }
 }

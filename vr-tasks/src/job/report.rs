@@ -52,6 +52,21 @@ impl Report {
         }
     }
 
+    /// The report of a job that was interrupted before its run began.
+    pub(crate) fn interrupted(method: &str, extra_gradients: u64, solve_seconds: f64) -> Self {
+        Self {
+            status: Status::Interrupted,
+            method: method.into(),
+            objective: None,
+            gap: None,
+            passes: 0.0,
+            samples: 0,
+            gradients: 0,
+            extra_gradients,
+            solve_seconds,
+        }
+    }
+
     /// Whether the run left a point worth saving: it neither diverged nor was interrupted.
     pub fn has_answer(&self) -> bool {
         has_answer(self.status)

@@ -62,7 +62,7 @@ impl Direct {
         let total: f64 = assets.iter().map(|&j| self.x[j]).sum();
         let mut weights: Vec<f64> = assets.iter().map(|&j| self.x[j] / total).collect();
         let means: Vec<f64> = assets.iter().map(|&j| problem.means[j]).collect();
-        descend(&problem.hessian(&assets), &means, &mut weights);
+        descend(&problem.hessian(&assets, &|| true), &means, &mut weights);
         let total: f64 = weights.iter().sum();
         self.x.fill(0.0);
         assets.iter().zip(weights).for_each(|(&j, weight)| self.x[j] = weight / total);

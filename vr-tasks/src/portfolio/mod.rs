@@ -120,7 +120,12 @@ pub fn portfolio<F: Float>(
     let mut problem = PortfolioProblem::new(percent, risk_aversion, own.constraint);
     // A stochastic solver needs the Hessian only for gaps.
     if settings.solver == SolverKind::Auto || goal.tolerance > 0.0 || control.limits.is_some() {
-        problem.factor(assets)?;
+        problem.factor(assets, &|| !control.is_cancelled())?;
+        if control.is_cancelled() {
+            let seconds = started.elapsed().as_secs_f64();
+            let report = Report::interrupted(settings.solver.name(), 0, seconds);
+            return Ok(Allocated { portfolio: None, report });
+        }
     }
     let solved = match settings.solver {
         SolverKind::Auto => direct::solve(&mut problem, goal.tolerance, &course, control)?,

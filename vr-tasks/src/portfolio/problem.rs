@@ -45,10 +45,15 @@ impl<'a, F: Float> PortfolioProblem<'a, F> {
     }
 
     /// Gets ready for gaps and Newton steps, and fails if there is no minimum. The `names` of the
-    /// assets are for that message.
-    pub(crate) fn factor(&mut self, names: &[String]) -> Result<(), TaskError> {
+    /// assets are for that message. It takes seconds on thousands of assets, and so gives up once
+    /// `go_on` says no.
+    pub(crate) fn factor(
+        &mut self,
+        names: &[String],
+        go_on: &dyn Fn() -> bool,
+    ) -> Result<(), TaskError> {
         if !self.is_long_only() {
-            self.unconstrained = Some(self.factor_if_bounded(names)?);
+            self.unconstrained = self.factor_if_bounded(names, go_on)?;
         }
         Ok(())
     }
@@ -127,14 +132,15 @@ impl<'a, F: Float> PortfolioProblem<'a, F> {
         sum
     }
 
-    /// The Hessian 2γ·cov among some `assets`, in rising order, in full and row-major.
-    pub(super) fn hessian(&self, assets: &[usize]) -> Vec<f64> {
+    /// The Hessian 2γ·cov among some `assets`, in rising order, in full and row-major. It is
+    /// of no use once `go_on` has said no.
+    pub(super) fn hessian(&self, assets: &[usize], go_on: &dyn Fn() -> bool) -> Vec<f64> {
         let (size, width) = (assets.len(), padded_width::<f64>(assets.len()));
         let (mut panel, mut sums) =
             (Buffer::zeros(PANEL_ROWS * width), Buffer::zeros(width * width));
         let positions: [u32; PANEL_ROWS] = std::array::from_fn(|row| row as u32);
         let columns = self.means.len();
-        for rows in self.returns.values().chunks(PANEL_ROWS * columns) {
+        for rows in self.returns.values().chunks(PANEL_ROWS * columns).take_while(|_| go_on()) {
             Isa::best().vectorize(
                 #[inline(always)]
                 || {
@@ -164,7 +170,11 @@ impl<'a, F: Float> PortfolioProblem<'a, F> {
     }
 
     /// Φ has no minimum if some mix of the assets earns without risk.
-    fn factor_if_bounded(&self, names: &[String]) -> Result<Factor, TaskError> {
+    fn factor_if_bounded(
+        &self,
+        names: &[String],
+        go_on: &dyn Fn() -> bool,
+    ) -> Result<Option<Factor>, TaskError> {
         let (assets, periods) = (self.means.len(), self.rows());
         if assets >= periods {
             return Err(TaskError::Riskless(format!(
@@ -172,7 +182,11 @@ impl<'a, F: Float> PortfolioProblem<'a, F> {
             )));
         }
         super::check_hessian_memory(assets)?;
-        let hessian = self.hessian(&Vec::from_iter(0..assets));
+        let hessian = self.hessian(&Vec::from_iter(0..assets), go_on);
+        let factor = Factor::cholesky_while(hessian.clone(), &vec![0.0; assets], go_on);
+        if !go_on() {
+            return Ok(None);
+        }
         if !hessian.iter().all(|entry| entry.is_finite()) {
             return Err(TaskError::Overflow("f64"));
         }
@@ -184,14 +198,13 @@ impl<'a, F: Float> PortfolioProblem<'a, F> {
         if let Some(asset) = (0..assets).find(is_constant) {
             return Err(TaskError::Riskless(names[asset].clone()));
         }
-        let factor = Factor::cholesky(hessian.clone(), &vec![0.0; assets]);
         let mut x = self.means.clone();
         factor.solve(&mut x);
         // At a true minimum xᵀHx = mean·x. The factor's own jitter holds back a riskless mix.
         let rows = hessian.chunks_exact(assets).zip(&x);
         let curvature: f64 = rows.map(|(row, weight)| weight * dot(row, &x)).sum();
         if (curvature - dot(&self.means, &x)).abs() <= 1e-3 * curvature {
-            return Ok(factor);
+            return Ok(Some(factor));
         }
         let exposure = |j: usize| x[j].abs() * diagonal(j).sqrt();
         let largest = (0..assets).map(exposure).fold(0.0, f64::max);

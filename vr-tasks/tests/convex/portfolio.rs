@@ -106,3 +106,11 @@ fn a_checkpoint_continues_the_same_path() {
         (found.report.status, found.portfolio.unwrap().weights)
     });
 }
+
+#[test]
+fn a_cancelled_factoring_is_neither_an_answer_nor_an_error() {
+    let own = PortfolioSettings { risk_aversion: None, constraint: Unconstrained };
+    let mut control = Control { cancel: std::sync::Arc::new(true.into()), ..Control::default() };
+    let found = portfolio(&market(200, 5), &own, &Settings::default(), &mut control).unwrap();
+    assert_eq!((found.report.status, found.portfolio), (Status::Interrupted, None));
+}

@@ -28,12 +28,17 @@ impl Factor {
 
     /// Factors `matrix` + diag(`ridge`). It cannot fail: a column that rounding has made
     /// dependent on the earlier ones is treated as apart from them.
-    pub fn cholesky(mut matrix: Vec<f64>, ridge: &[f64]) -> Self {
+    pub fn cholesky(matrix: Vec<f64>, ridge: &[f64]) -> Self {
+        Self::cholesky_while(matrix, ridge, &|| true)
+    }
+
+    /// The same, but it asks `go_on` before each row. After a no, the factor is of no use.
+    pub fn cholesky_while(mut matrix: Vec<f64>, ridge: &[f64], go_on: &dyn Fn() -> bool) -> Self {
         let size = ridge.len();
         Isa::best().vectorize(
             #[inline(always)]
             || {
-                for i in 0..size {
+                for i in (0..size).take_while(|_| go_on()) {
                     let (above, below) = matrix.split_at_mut(i * size);
                     let row = &mut below[..=i];
                     substitute(above, size, &mut row[..i]);
