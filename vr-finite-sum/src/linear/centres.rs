@@ -10,7 +10,8 @@ use std::borrow::Cow;
 use vr_matrix::{Dense, Isa, Matrix, Row, add_scaled};
 use vr_models::{ColumnScale, Float};
 
-use super::LinearProblem;
+use super::{LinearProblem, Penalties};
+use crate::auto::newton::slack::Slack;
 
 /// A mean of this many deviations needs nine entries in ten, so centring keeps sparse rows sparse.
 pub(crate) const OFF_CENTRE: f64 = 3.0;
@@ -202,6 +203,17 @@ impl<F: Float> LinearProblem<'_, F> {
             add_scaled(-1.0, &multipliers, &mut free.to_mut()[self.architecture.weight_count()..]);
         }
         free
+    }
+
+    /// What the columns can do about the tie, if there is one and no penalty holds them back.
+    pub(super) fn slack(&self) -> Option<&Slack> {
+        (self.is_tied() && self.penalties == Penalties::default())
+            .then(|| self.slack.get_or_init(|| Slack::find(self)))
+    }
+
+    /// A move that meets the tie and leaves the objective as it is.
+    pub(crate) fn flat_direction(&self) -> Option<&[f64]> {
+        self.slack()?.direction.as_deref()
     }
 
     /// The normal of a tie at one term: moves keep Σ normal · move at zero.

@@ -168,6 +168,17 @@ impl<F: Float> LinearProblem<'_, F> {
                 sum += self.penalties.residual(w, centred).powi(2) / (column.divisor() + ridge);
             }
         }
+        if let Some(slack) = self.slack() {
+            // Scaled by its distance from zero, a far column hides the slope of its deviations.
+            let centred = if slack.binds {
+                self.free_gradient(x, &at.gradient)
+            } else {
+                at.gradient[..].into()
+            };
+            let terms = centred.chunks_exact(width).zip(&slack.squares);
+            let varying = terms.filter(|(_, square)| **square > 0.0);
+            sum = sum.max(varying.map(|(slopes, square)| dot(slopes, slopes) / square).sum());
+        }
         // A start that is already optimal has no larger gradient to be compared with.
         let rounding = (16.0 * f64::EPSILON).powi(2) * at.loss;
         if sum <= rounding { 0.0 } else { sum.sqrt() }

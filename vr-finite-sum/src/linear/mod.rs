@@ -23,6 +23,8 @@ use vr_core::Error;
 use vr_matrix::{Matrix, mapped_vec, widened};
 use vr_models::{Architecture, ColumnScale, Float, Layer, Loss, ModelError, Samples};
 
+use crate::auto::newton::slack::Slack;
+
 /// Σ sᵢ ℓ(xᵢᵀW + b, yᵢ) / Σ sᵢ plus [`Penalties`] on W. The intercept b is never penalised.
 ///
 /// `F` is how the data are stored. Points and all arithmetic are `f64`, so `f32` halves the
@@ -56,6 +58,7 @@ pub struct LinearProblem<'a, F: Float = f64> {
     // The rest is worked out on first use.
     standard: OnceLock<Vec<ColumnScale>>,
     rarity: OnceLock<design::Rarity>,
+    slack: OnceLock<Slack>,
     order: OnceLock<Vec<u32>>,
     columns: columns::Columns<F>,
 }
@@ -88,6 +91,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
             has_even_shares: samples.weights().is_none(),
             standard: OnceLock::new(),
             rarity: OnceLock::new(),
+            slack: OnceLock::new(),
             order: OnceLock::new(),
             columns: columns::Columns::default(),
             samples,
@@ -115,6 +119,7 @@ impl<'a, F: Float> LinearProblem<'a, F> {
             shares,
             has_even_shares: false,
             rarity: OnceLock::new(),
+            slack: OnceLock::new(),
             ..self.clone()
         })
     }

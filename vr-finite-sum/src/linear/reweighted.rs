@@ -18,6 +18,7 @@ impl<F: Float> LinearProblem<'_, F> {
             *share *= factor(row, target);
         }
         self.has_even_shares = false;
+        self.slack.take();
         // The leverages may stay, since they only guide which rows a Hessian samples.
         self
     }

@@ -1,8 +1,9 @@
 //! Columns that lie very far from zero, such as timestamps.
 
 use rstest::rstest;
-use vr_core::{Outcome, Status};
-use vr_finite_sum::Penalties;
+use vr_core::{Outcome, Run, Status};
+use vr_finite_sum::rowwise::{self, Rowwise, Settings};
+use vr_finite_sum::{Algorithm, Penalties};
 use vr_models::{Layer, Loss};
 
 use crate::instance::{CONVEX, Instance, LASSO, NET, NONE, RIDGE, by, passes};
@@ -127,6 +128,69 @@ fn a_column_of_ones_beside_far_columns_is_an_intercept(#[values(false, true)] sp
         let (outcome, _) = far.solve::<f64>(&by(None, 1e-6));
         assert_eq!(outcome.status, Status::Converged, "{loss:?}");
         let ratio = outcome.assessment.objective.unwrap() / near.objective(&near.minimiser());
+        assert!((ratio - 1.0).abs() < 1e-6, "{loss:?}: {ratio}");
+    }
+}
+
+/// An instance with an intercept, and one without that spans the same models: its first column
+/// is moved by `shift`, and its last two are a one-hot set.
+fn one_hot_twins(seed: u64, loss: (Loss, usize), shift: f64) -> (Instance, Instance) {
+    let mut near =
+        Instance { sparse: seed % 2 == 1, ..Instance::random(seed, (120, 4), loss, NONE) };
+    for row in &mut near.rows {
+        (row[0], row[3]) = (row[0] + shift - shift, f64::from(row[3] > 0.0));
+    }
+    let mut far = Instance { intercept: false, ..near.clone() };
+    for row in &mut far.rows {
+        row[0] += shift;
+        row.push(1.0 - row[3]);
+    }
+    (near, far)
+}
+
+#[rstest]
+fn a_one_hot_set_beside_a_far_column_is_an_intercept(#[values(1e5, 1e8, 1.7e9)] shift: f64) {
+    for (seed, loss) in (0..28).zip(CONVEX.into_iter().cycle()) {
+        let (near, far) = one_hot_twins(seed, loss, shift);
+        let (best, _) = near.solve::<f64>(&by(None, 1e-6));
+        let (outcome, model) = far.solve::<f64>(&by(None, 1e-6));
+        let excess = far.objective(&model) / best.assessment.objective.unwrap() - 1.0;
+        assert!(excess < 1e-6, "{seed}, {:?}: {excess}", outcome.status);
+        assert_eq!(outcome.status, best.status, "{seed}");
+    }
+}
+
+#[rstest]
+fn first_order_methods_do_not_stop_in_the_valley(#[values(false, true)] dual: bool) {
+    for seed in 0..4 {
+        let (near, far) = one_hot_twins(seed, CONVEX[0], 1e8);
+        let outcome = far.with::<f64, _>(|problem| {
+            if dual {
+                return problem.solve(&by(Some(Algorithm::Sdca), 1e-6), &passes(2000.0));
+            }
+            let settings = Settings::new(rowwise::Algorithm::Sag);
+            let solver = Rowwise::new(problem, &problem.constant_model(), &settings)?;
+            Run::new(solver).advance(problem, &passes(2000.0).tolerance(1e-6))
+        });
+        let Outcome { status, assessment, .. } = outcome.unwrap();
+        let excess = assessment.objective.unwrap() / near.objective(&near.minimiser()) - 1.0;
+        assert!(status != Status::Converged || excess < 1e-6, "{seed}: {excess}");
+    }
+}
+
+#[rstest]
+fn dependent_columns_keep_their_status(
+    #[values(0.0, 1e8)] shift: f64,
+    #[values(false, true)] intercept: bool,
+    #[values(0, 1)] copied: usize,
+) {
+    for loss in CONVEX {
+        let plain = Instance { intercept, ..shifted(&integers((200, 5), loss, NONE), shift) };
+        let mut copy = plain.clone();
+        copy.rows.iter_mut().for_each(|row| row.push(row[4 * copied]));
+        let [plain, copy] = [plain, copy].map(|case| case.solve::<f64>(&by(None, 1e-6)).0);
+        assert_eq!(copy.status, Status::Converged, "{loss:?}");
+        let ratio = copy.assessment.objective.unwrap() / plain.assessment.objective.unwrap();
         assert!((ratio - 1.0).abs() < 1e-6, "{loss:?}: {ratio}");
     }
 }

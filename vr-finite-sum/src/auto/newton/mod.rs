@@ -10,6 +10,7 @@ mod hessian;
 pub(crate) mod inverse;
 mod kernel;
 mod lasso;
+pub(crate) mod slack;
 mod smooth;
 mod tie;
 mod trial;

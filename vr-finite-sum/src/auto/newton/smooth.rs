@@ -80,7 +80,10 @@ impl Smooth {
         };
         let tie = problem.is_tied().then(|| {
             let normal = (0..problem.terms()).map(|term| problem.tie_normal(term));
-            Tie::new(normal.collect(), |vector| inverse.apply(problem, vector))
+            match problem.flat_direction() {
+                Some(flat) => Tie::along(normal.collect(), flat.to_vec()),
+                None => Tie::new(normal.collect(), |vector| inverse.apply(problem, vector)),
+            }
         });
         self.inverses.push((inverse, tie));
     }
@@ -127,6 +130,9 @@ impl Smooth {
 
     fn precondition<F: Float>(&self, problem: &LinearProblem<F>, vector: &mut [f64]) {
         let apply = |(inverse, tie): &(Inverse, Option<Tie>), vector: &mut [f64]| {
+            if problem.flat_direction().is_some() {
+                tie.iter().for_each(|tie| tie.release(vector));
+            }
             inverse.apply(problem, vector);
             tie.iter().for_each(|tie| tie.hold(vector));
         };

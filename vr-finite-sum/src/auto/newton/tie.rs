@@ -12,7 +12,7 @@ const ROUNDS: usize = 6;
 pub(super) struct Tie {
     /// a.
     normal: Vec<f64>,
-    /// H⁻¹a / aᵀH⁻¹a.
+    /// H⁻¹a / aᵀH⁻¹a, or its limit where H is flat.
     image: Vec<f64>,
 }
 
@@ -26,6 +26,16 @@ impl Tie {
             .iter_mut()
             .for_each(|entry| *entry = if length > 0.0 { *entry / length } else { 0.0 });
         Self { normal, image }
+    }
+
+    /// A tie that is met by moving along `image`, whose product with the `normal` is 1.
+    pub(super) fn along(normal: Vec<f64>, image: Vec<f64>) -> Self {
+        Self { normal, image }
+    }
+
+    /// The transpose of [`hold`](Self::hold): leaves a gradient no slope along the image.
+    pub(super) fn release(&self, gradient: &mut [f64]) {
+        add_scaled(-dot(&self.image, gradient), &self.normal, gradient);
     }
 
     /// Turns the free minimiser into the tied one.
