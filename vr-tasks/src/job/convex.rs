@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use vr_core::{Budget, Limits, Outcome, Status, Work};
 use vr_datasets::limits::has_room_for;
 use vr_matrix::Matrix;
-use vr_models::{Architecture, Float, Samples};
+use vr_models::{Architecture, Float};
 
 use super::{MethodKind, Report, Settings, SolverKind};
 use crate::checkpoint::Identity;
@@ -105,16 +105,6 @@ impl Settings {
             return Err(TaskError::Inapplicable { setting, context: "the default solver".into() });
         }
         Ok(())
-    }
-
-    /// The ridge, which is 1/Σ sᵢ unless it is given.
-    pub(crate) fn ridge<F: Float>(&self, samples: Samples<F>, control: &mut Control) -> f64 {
-        self.l2.unwrap_or_else(|| {
-            let l2 = samples.total_weight().recip();
-            let divisor = if samples.weights().is_some() { "total weight" } else { "rows" };
-            control.notice(format!("l2 {l2:.4e}, which is 1/{divisor}"));
-            l2
-        })
     }
 }
 

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use vr_core::{BatchSize, Epochs, Error, Method, Preset};
 use vr_datasets::Scaling;
+use vr_models::{Float, Samples};
 
 use super::{Constraint, Geometry, LossKind, MethodKind, SolverKind};
-use crate::TaskError;
+use crate::{Control, TaskError};
 
 /// The settings that shape the objective or the steps' geometry, and so differ from job to job.
 const OF_THE_MODEL: [&str; 11] = [
@@ -145,6 +146,16 @@ impl Settings {
             return Err(TaskError::Spelling { text: self.solver.to_string(), expected });
         }
         Ok(())
+    }
+
+    /// The ridge, which is 1/Σ sᵢ unless it is given.
+    pub(crate) fn ridge<F: Float>(&self, samples: Samples<F>, control: &mut Control) -> f64 {
+        self.l2.unwrap_or_else(|| {
+            let l2 = samples.total_weight().recip();
+            let divisor = if samples.weights().is_some() { "total weight" } else { "rows" };
+            control.notice(format!("l2 {l2:.4e}, which is 1/{divisor}"));
+            l2
+        })
     }
 
     /// The method, if it is a preset of the recursive estimator.
